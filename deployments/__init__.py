@@ -1,0 +1,1 @@
+"""Schedules, work pools and cluster set-up."""

@@ -1,0 +1,1 @@
+"""Market data: the input tables, the calendar, the exchanges' rules and the gate that hides the future."""

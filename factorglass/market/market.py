@@ -1,0 +1,145 @@
+"""The one gate for time: the inputs as day-by-stock arrays that end on a given day."""
+
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from factorglass.arrays import Days, Flags, Floats, Ints
+from factorglass.errors import InputError
+from factorglass.market.calendar import trading_days
+from factorglass.market.tables import Inputs, available_columns, known_by
+
+
+def carry_forward(values: Floats) -> Floats:
+    """Each gap filled with the last value above it in its column."""
+    carried = values.copy()
+    for row in range(1, len(carried)):
+        np.copyto(carried[row], carried[row - 1], where=np.isnan(carried[row]))
+    return carried
+
+
+class Market:
+    """Bars from `start` to `end` as arrays of shape (days, stocks), NaN where there is no value.
+
+    Nothing dated or announced after `end` is reachable from here. Arrays are shared between callers,
+    who must not write to them. Each stock's last bar before `start` is read too, so that a price is carried
+    over a suspension of any length.
+    """
+
+    def __init__(self, inputs: Inputs, start: date | None = None, end: date | None = None) -> None:
+        if "bars" not in inputs:
+            raise InputError("This needs the `bars` table, and the inputs have none.")
+        self.inputs = known_by(inputs, end or date.max)
+        self.columns = available_columns(inputs)
+        self.calendar: Days = trading_days(self.inputs)
+        """Every trading day up to `end`, those before `start` included."""
+        first = start or date.min
+        self.dates: Days = self.calendar[self.calendar >= np.datetime64(first)]
+        bars = self.inputs["bars"]
+        if self.has("bars.volume"):
+            bars = bars.filter(pl.col("volume").ne_missing(0))
+        before = bars.filter(pl.col("date") < first)
+        last_before = before.group_by("code").agg(pl.col("date").max())
+        self._bars = pl.concat(
+            [before.join(last_before, on=["code", "date"], how="semi"), bars.filter(pl.col("date") >= first)]
+        ).collect()
+        self.codes: pl.Series = self._bars["code"].unique().sort()
+        # Row 0 of the padded arrays holds the last bar before `start`.
+        self._cells = (
+            np.searchsorted(self.dates, self._bars["date"].to_numpy(), side="right"),
+            self.columns_of(self._bars["code"]),
+        )
+        self._padded_columns: dict[str, Floats] = {}
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.dates), len(self.codes)
+
+    def has(self, *columns: str) -> bool:
+        """Whether the inputs have all of these columns, each named `table.column`."""
+        return self.columns.issuperset(columns)
+
+    def rows_of(self, days: Days) -> Ints:
+        """The row of the last trading day on or before each of `days`; -1 before the first."""
+        return np.searchsorted(self.dates, days, side="right") - 1
+
+    def columns_of(self, codes: pl.Series) -> Ints:
+        """The column of each of `codes`; -1 for a stock without bars."""
+        positions = codes.cast(pl.Enum(self.codes), strict=False).to_physical()
+        return positions.cast(pl.Int64).fill_null(-1).to_numpy()
+
+    def _padded(self, column: str) -> Floats:
+        if column not in self._padded_columns:
+            values = np.full((len(self.dates) + 1, len(self.codes)), np.nan)
+            if column in self._bars.columns:
+                values[self._cells] = self._bars[column].cast(pl.Float64).to_numpy()
+            self._padded_columns[column] = values
+        return self._padded_columns[column]
+
+    def bar(self, column: str) -> Floats:
+        """A column of `bars`: NaN on days without a trade, and everywhere if the column is absent."""
+        return self._padded(column)[1:]
+
+    def carried(self, column: str) -> Floats:
+        """A column of `bars`, carried forward over days without a trade."""
+        return carry_forward(self._padded(column))[1:]
+
+    def previous(self, column: str) -> Floats:
+        """A column of `bars` as of the stock's last trade before each day."""
+        return carry_forward(self._padded(column))[:-1]
+
+    @cached_property
+    def traded(self) -> Flags:
+        return ~np.isnan(self.bar("close"))
+
+    @cached_property
+    def is_st(self) -> Flags:
+        return self.carried("is_st") == 1
+
+    @cached_property
+    def adjustment(self) -> Floats:
+        """The day's step in the adjustment factor: 1 except on ex-rights days."""
+        step = self.bar("adj_factor") / self.previous("adj_factor")
+        step = np.where(np.isnan(step), self.previous("close") / self.bar("pre_close"), step)
+        return np.nan_to_num(step, nan=1.0)
+
+    @cached_property
+    def adj_factor(self) -> Floats:
+        """The adjustment factor, 1 just before `start`. Only ratios between days have a meaning."""
+        return np.cumprod(self.adjustment, axis=0)
+
+    @cached_property
+    def price(self) -> Floats:
+        """The adjusted close, carried forward over suspensions."""
+        return self.carried("close") * self.adj_factor
+
+    @cached_property
+    def returns(self) -> Floats:
+        """The return since the stock's previous trade; NaN on suspended days and on its first day."""
+        return self.bar("close") * self.adjustment / self.previous("close") - 1
+
+    @cached_property
+    def vwap(self) -> Floats:
+        """The day's mean traded price, unadjusted."""
+        return self.bar("amount") / self.bar("volume")
+
+    @cached_property
+    def turnover(self) -> Floats:
+        return self.bar("volume") / self.carried("float_shares")
+
+    @cached_property
+    def float_mv(self) -> Floats:
+        """Float market value, carried forward over suspensions."""
+        return self.carried("close") * self.carried("float_shares")
+
+    @cached_property
+    def total_mv(self) -> Floats:
+        """Total market value, carried forward over suspensions."""
+        return self.carried("close") * self.carried("total_shares")
+
+    @cached_property
+    def log_size(self) -> Floats:
+        """Log market value for neutralising: total value, or float value if there are no total shares."""
+        return np.log(self.total_mv if self.has("bars.total_shares") else self.float_mv)

@@ -1,0 +1,1 @@
+"""pandera contracts, one per input and artifact table."""
