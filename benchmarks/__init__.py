@@ -1,0 +1,1 @@
+"""Each feature beside its peers. Run one with `python -m benchmarks.NAME`."""
