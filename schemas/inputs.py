@@ -1,0 +1,100 @@
+"""The contract of each input table."""
+
+from collections.abc import Collection, Iterator
+
+import pandera.polars as pa
+import polars as pl
+import polars.selectors as cs
+
+from factorglass.errors import InputError
+from factorglass.market.tables import INPUT_TABLES
+from schemas.contract import enforce, rule
+
+PRICES = ("open", "high", "low", "close", "pre_close", "limit_up", "limit_down")
+SHARES = ("total_shares", "float_shares", "free_shares")
+# Vendors round each price of a day on its own, so one may stray a little outside the day's range.
+SLACK = 0.011
+WEIGHT_SUM_SLACK = 0.02
+
+Rules = Iterator[tuple[str, pl.Expr]]
+
+
+def _positive(*names: str) -> Rules:
+    for name in names:
+        yield f"{name} is above zero", pl.col(name) > 0
+
+
+def _bars() -> Rules:
+    yield from _positive(*PRICES, "adj_factor", *SHARES)
+    for name in ("volume", "amount"):
+        yield f"{name} isn't negative", pl.col(name) >= 0
+    yield "high isn't below low", pl.col("high") >= pl.col("low")
+    for name in ("open", "close"):
+        yield f"{name} isn't above high", pl.col(name) <= pl.col("high") + SLACK
+        yield f"{name} isn't below low", pl.col(name) >= pl.col("low") - SLACK
+    yield "limit_up isn't below limit_down", pl.col("limit_up") >= pl.col("limit_down")
+
+
+def _announced() -> Rules:
+    yield "announce_date isn't before period_end", pl.col("announce_date") >= pl.col("period_end")
+
+
+def _index_weights() -> Rules:
+    weight, snapshot = pl.col("weight"), ("index_code", "date")
+    yield "weight isn't negative", weight >= 0
+    whole = (weight.sum() - 1).abs() <= WEIGHT_SUM_SLACK
+    yield (
+        "each day's weight of an index sums to 1, or to 100 in percent",
+        (whole | (weight.count() == 0)).over(snapshot),
+    )
+
+
+VALUE_RULES = {
+    "bars": [*_bars()],
+    "statements": [*_announced()],
+    "stocks": [("delist_date isn't before list_date", pl.col("delist_date") >= pl.col("list_date"))],
+    "industry": [("end isn't before start", pl.col("end") >= pl.col("start"))],
+    "index": [*_positive("close")],
+    "index_weights": [*_index_weights()],
+    "reports": [("target_price isn't negative", pl.col("target_price") >= 0)],
+    "dividends": [("cash_per_share isn't negative", pl.col("cash_per_share") >= 0)],
+    "holders": [*_announced(), *_positive("holder_count")],
+}
+
+
+def _distinct(key: list[str], rows: pl.DataFrame) -> pl.Expr:
+    """True where no other row has the same key."""
+    # Tables arrive sorted, and comparing neighbours proves that at a fraction of the cost of hashing.
+    rises = pl.lit(False)
+    for name in reversed(key):
+        value, before = pl.col(name), pl.col(name).shift()
+        rises = (value > before) | ((value == before) & rises)
+    if rows.select(rises.fill_null(False).slice(1).all()).item():
+        return pl.lit(True)
+    return pl.struct(key).is_unique()
+
+
+def input_schema(name: str, rows: pl.DataFrame) -> pa.DataFrameSchema:
+    """The contract of the input table `name`, with the rules that apply to the columns of `rows`."""
+    table = INPUT_TABLES[name]
+    present: Collection[str] = set(rows.columns)
+    # A bar without a close is kept: it holds shares or a factor that came before the day's prices.
+    filled = [column for column in table.required if (name, column) != ("bars", "close")]
+    key = [column for column in table.key if column in present]
+    rules = [(f"{column} has a value", pl.col(column).is_not_null()) for column in filled]
+    rules += VALUE_RULES.get(name, [])
+    rules = [(text, holds) for text, holds in rules if set(holds.meta.root_names()).issubset(present)]
+    if any(dtype.is_float() for dtype in rows.dtypes):
+        rules.insert(0, ("numbers are finite", pl.all_horizontal(cs.float().is_finite().fill_null(True))))
+    if key:
+        rules.append((f"each ({', '.join(key)}) appears once", _distinct(key, rows)))
+    columns = {
+        column: pa.Column(dtype, nullable=True, required=column in table.required)
+        for column, dtype in table.columns.items()
+    }
+    return pa.DataFrameSchema(columns, checks=[rule(text, holds) for text, holds in rules], name=name)
+
+
+def validate_input(name: str, rows: pl.DataFrame) -> None:
+    """Raise an InputError that names the table, the rule and a few rows, unless `rows` keep the contract."""
+    enforce(input_schema(name, rows), rows, InputError)
