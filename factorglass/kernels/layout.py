@@ -1,0 +1,27 @@
+"""Arguments in the one form that each kernel is compiled for."""
+
+import numpy as np
+
+from factorglass.arrays import Floats, Ints
+
+
+def kernel_input(values: Floats) -> Floats:
+    """A read-only, C-ordered float64 view: numba would compile a kernel again for any other kind."""
+    view = np.ascontiguousarray(values, dtype=np.float64).view()
+    view.flags.writeable = False
+    return view
+
+
+def asked_rows(rows: Ints | None, days: int) -> Ints:
+    """`rows`, or all of them. Compiled loops check no bounds, so they are checked here."""
+    if rows is None:
+        return np.arange(days, dtype=np.int64)
+    asked = np.array(rows, dtype=np.int64)
+    if len(asked) and asked.max() >= days:
+        raise IndexError(f"Row {asked.max()} is past the last of {days} days.")
+    return asked
+
+
+def tile_width(window: int) -> int:
+    """Stocks to take at a time, so that their window stays in the cache from one row to the next."""
+    return max(64, min(512, 32768 // window // 16 * 16))
