@@ -1,0 +1,58 @@
+"""A long table, read a block of dates at a time so that memory does not grow with its length."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from factorglass.arrays import Floats
+from factorglass.errors import InputError, nearest
+
+Frame = Any
+"""A Polars DataFrame or LazyFrame, or a pandas DataFrame, which is not imported just to name it."""
+
+BLOCK_ROWS = 250_000
+
+
+def as_lazy(frame: Frame, numbers: Sequence[str], others: Sequence[str] = ()) -> pl.LazyFrame:
+    """`frame` with `date` as a Date, once it is known to have the numeric and other columns named."""
+    if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        frame = pl.from_pandas(frame, include_index="date" in frame.index.names)
+    schema = frame.collect_schema()
+    for name in ("date", *numbers, *others):
+        if name not in schema:
+            raise InputError(f"The table has no column {name!r}. {nearest(name, schema)}")
+    for name in numbers:
+        if not (schema[name].is_numeric() or schema[name] in (pl.Boolean, pl.Null)):
+            raise InputError(f"Column {name!r} must hold numbers, and holds {schema[name]}.")
+    if schema["date"] not in (pl.Date, pl.Datetime):
+        raise InputError(f"Column 'date' must hold dates, and holds {schema['date']}.")
+    return frame.lazy() if schema["date"] == pl.Date else frame.lazy().with_columns(pl.col("date").dt.date())
+
+
+def date_blocks(rows: pl.LazyFrame) -> list[list[date]]:
+    """The sorted dates, cut into runs of about `BLOCK_ROWS` rows."""
+    counts = rows.group_by("date").len().sort("date").collect(engine="streaming")
+    if counts["date"].null_count():
+        raise InputError("Some rows have no date.")
+    block = (pl.col("len").cum_sum() // BLOCK_ROWS).alias("block")
+    return counts.group_by(block, maintain_order=True).agg("date")["date"].to_list()
+
+
+def date_slices(block: pl.DataFrame) -> Iterator[tuple[date, slice]]:
+    """Each date of a table sorted by date, with its rows."""
+    start = 0
+    for length, day in block["date"].rle().struct.unnest().iter_rows():
+        yield day, slice(start, start + length)
+        start += length
+
+
+def as_matrix(block: pl.DataFrame, columns: Sequence[str]) -> Floats:
+    """Shape (columns, rows), with NaN for nulls and infinities."""
+    values = np.empty((len(columns), block.height))
+    for row, name in zip(values, columns, strict=True):
+        row[:] = block[name].cast(pl.Float64).to_numpy()
+        row[np.isinf(row)] = np.nan
+    return values
