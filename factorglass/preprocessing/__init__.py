@@ -1,0 +1,1 @@
+"""Cleaning of raw factors, always within one date."""

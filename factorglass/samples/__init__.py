@@ -1,0 +1,1 @@
+"""The rows of a study: its dates, its stocks and their raw factors."""
