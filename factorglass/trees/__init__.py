@@ -1,0 +1,1 @@
+"""One flat form for the trees of XGBoost, LightGBM and scikit-learn, and the kernels that run on it."""
