@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 import polars as pl
 
-from factorglass.arrays import Flags, Floats, Ints
+from factorglass.arrays import Days, Flags, Floats, Ints
 from factorglass.market.market import Market
 
 HALF_TICK = 0.005
@@ -57,27 +57,23 @@ def boards(codes: pl.Series) -> Ints:
     return board
 
 
-def _listing_rows(market: Market) -> Ints:
-    """The row of each stock's first day, negative before `start`: from `list_date`, or else its first bar."""
+def stock_days(market: Market, rows: pl.LazyFrame) -> Days:
+    """The `date` of `rows` (code, date) for each of the market's stocks; NaT where there is none."""
+    found = market.codes.to_frame().join(rows.collect(), on="code", how="left", maintain_order="left")
+    return found["date"].to_numpy(writable=True)
+
+
+def _listing_days(market: Market) -> Days:
+    """Each stock's first day: its `list_date`, or else its first bar."""
     listed = np.full(len(market.codes), np.datetime64("NaT", "D"))
-
-    def fill(rows: pl.LazyFrame) -> None:
-        found = rows.drop_nulls().collect()
-        columns = market.columns_of(found["code"])
-        wanted = (columns >= 0) & np.isnat(listed[columns])
-        listed[columns[wanted]] = found["date"].to_numpy()[wanted]
-
-    opening = market.calendar[0]
     if market.has("stocks.list_date"):
-        fill(market.inputs["stocks"].select("code", date="list_date"))
+        listed = stock_days(market, market.inputs["stocks"].select("code", date="list_date"))
     if np.isnat(listed).any():
-        first_bars = market.inputs["bars"].group_by("code").agg(pl.col("date").min())
-        fill(first_bars.filter(pl.col("date") > opening.item()))
-    # A stock that trades on the data's first day is taken to be old.
-    listed[np.isnat(listed)] = opening - np.timedelta64(365, "D")
-    days_before_data = np.maximum(np.busday_count(listed, opening), 0)
-    skipped = len(market.calendar) - len(market.dates)
-    return np.searchsorted(market.calendar, listed) - days_before_data - skipped
+        first = stock_days(market, market.inputs["bars"].group_by("code").agg(pl.col("date").min()))
+        # A stock that trades on the data's first day is taken to be old.
+        first[first == market.calendar[0]] -= np.timedelta64(365, "D")
+        listed = np.where(np.isnat(listed), first, listed)
+    return listed
 
 
 def limit_ratio(market: Market) -> Floats:
@@ -88,20 +84,19 @@ def limit_ratio(market: Market) -> Floats:
     ratio = np.full(market.shape, np.nan)
     if not ratio.size:
         return ratio
-    board, listing = boards(market.codes), _listing_rows(market)
-    first_limited = listing.copy()
+    board, listed = boards(market.codes), _listing_days(market)
+    free_days = np.zeros(len(board), dtype=np.int64)
     for name, rules in _RULES.items():
         columns = np.flatnonzero(board == name)
-        starts = np.searchsorted(market.dates, np.array([rule.since for rule in rules], "datetime64[D]"))
+        since = np.array([rule.since for rule in rules], "datetime64[D]")
+        starts = np.searchsorted(market.dates, since)
         for rule, start, stop in zip(rules, starts, [*starts[1:], len(ratio)], strict=True):
             ratio[start:stop, columns] = np.where(market.is_st[start:stop, columns], rule.st, rule.normal)
-            # A listing keeps the free days of the rule in force on its first day.
-            since = np.searchsorted(market.calendar, np.datetime64(rule.since))
-            under_rule = columns[listing[columns] >= since - (len(market.calendar) - len(ratio))]
-            if rule is rules[0] or since == 0:
-                under_rule = columns
-            first_limited[under_rule] = listing[under_rule] + rule.free_days
-    ratio[np.arange(len(ratio))[:, None] < first_limited] = np.nan
+        at_listing = np.maximum(np.searchsorted(since, listed[columns], side="right") - 1, 0)
+        free_days[columns] = np.array([rule.free_days for rule in rules])[at_listing]
+    days_before_data = np.maximum(np.busday_count(listed, market.calendar[0]), 0)
+    first_limited = np.searchsorted(market.calendar, listed) - days_before_data + free_days
+    ratio[np.arange(len(market.calendar))[-len(ratio) :, None] < first_limited] = np.nan
     return ratio
 
 
