@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from factorglass.arrays import Floats, Floats32, Ints
 from factorglass.errors import InputError
-from factorglass.trees.nodes import CATEGORY_BITS, NODE, TREE, Layout, depth_first, link_nodes, round_down
+from factorglass.trees.nodes import CATEGORY_BITS, NODE, TREE, Columns, Layout, depth_first, link_nodes, round_down
 
 INTEGER_FIELDS = ("feature", "rule")
 REAL_FIELDS = ("threshold", "value", "cover", "gain")
@@ -85,9 +85,12 @@ class TreeEnsemble:
         link_nodes(nodes, np.array(self.cover, np.float64).reshape(nodes.size), trees)
         return Layout(nodes, trees, np.array(self.categories, np.int64))
 
+    def thresholds_for(self, columns: Columns) -> Columns:
+        """Thresholds of the inputs' own type, which route them just as `threshold` does."""
+        return self._threshold32 if columns.dtype == np.float32 else self.threshold
+
     @cached_property
-    def threshold32(self) -> Floats32:
-        """Thresholds that route float32 inputs just as `threshold` does."""
+    def _threshold32(self) -> Floats32:
         return round_down(self.threshold)
 
     @property

@@ -15,6 +15,7 @@ ZERO_IS_MISSING = 2
 CATEGORICAL = 4
 
 CATEGORY_BITS = 32
+_NAN = np.float32(np.nan)
 _LIGHTGBM_ZERO = float(np.float32(1e-35))
 # The SHAP kernel reads a row's direction from the sign of (went left - share), which must never be 0.
 _LEAST_SHARE = 1e-14
@@ -83,7 +84,8 @@ def last_double_of(values: Floats32) -> Floats:
 @njit(nogil=True, cache=True, inline="always")
 def below(x: float, threshold: float, missing_left: bool) -> bool:
     """Whether x goes left at an ordinary split. Has no branch, so that loops over rows vectorise."""
-    return (x <= threshold) | ((x != x) & missing_left)
+    stand_in = threshold if missing_left else _NAN
+    return (x if x == x else stand_in) <= threshold
 
 
 @njit(nogil=True, cache=True, inline="always")

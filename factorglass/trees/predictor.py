@@ -59,8 +59,7 @@ class Predictor:
         out = np.full(len(X), self.intercept + (self.trees.base if self.trees else 0.0), np.float64)
         add_linear(columns, self.coefficients, self.centre, out)
         if self.trees:
-            thresholds = self.trees.threshold32 if columns.dtype == np.float32 else self.trees.threshold
-            add_trees(*self.trees.layout, thresholds, columns, out)
+            add_trees(*self.trees.layout, self.trees.thresholds_for(columns), columns, out)
         return out
 
     def respond(self, margin: Floats) -> Floats:
@@ -88,7 +87,8 @@ class Predictor:
         if values.shape[::2] != (features.size, len(X)) or values.ndim != 3:
             raise InputError(f"Replacement values must be (features, variants, rows), not {values.shape}.")
         out = self.linear_terms(values, features)
-        out -= self.linear_terms(columns[features], features)[:, None]
+        if self.coefficients.any():
+            out -= self.linear_terms(columns[features], features)[:, None]
         if self.trees:
             add_shifts(self.trees, columns, features, values, out)
         return out

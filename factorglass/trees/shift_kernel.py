@@ -15,8 +15,7 @@ from factorglass.trees.nodes import MISSING_LEFT, Columns, Records, below, goes_
 _BLOCK = 256
 # Larger trees are walked row by row: a sweep's cost grows with the nodes, a walk's only with the depth.
 _SWEPT_NODES = 1023
-# What keeps a row from a node: nothing, splits on several features, or else the one feature whose splits do.
-_NOTHING, _SEVERAL = -1, -2
+_SLOTS = 2**15
 
 
 def add_shifts(
@@ -31,8 +30,9 @@ def add_shifts(
     slots[features] = np.arange(features.size)
     slot_of = slots[ensemble.feature]
     swept = (trees["rules"] <= MISSING_LEFT) & (trees["stop"] - trees["start"] <= _SWEPT_NODES)
+    swept &= features.size <= _SLOTS
     if swept.any():
-        _sweep(nodes, trees[swept], slot_of, columns, values, out)
+        _sweep(nodes, trees[swept], ensemble.thresholds_for(columns), slot_of, columns, values, out)
     if not swept.all():
         _walk(nodes, trees[~swept], categories, slot_of, columns, values, out)
 
@@ -47,44 +47,45 @@ def _mark_needed(nodes: Records, root: int, stop: int, slot_of: Ints, leads: Int
         leads[nodes[at].parent - root] |= leads[at - root]
 
 
+@njit(nogil=True, cache=True, inline="always")
+def _mark(slot: int) -> np.int32:
+    """Bits that no other slot's mark contains, so a union of marks shows whether it holds only one."""
+    return np.int32(slot << 15 | (_SLOTS - 1 - slot)) if slot >= 0 else np.int32(-1)
+
+
 @njit(nogil=True, cache=True)
 def _sweep(
-    nodes: Records, trees: Records, slot_of: Ints, columns: Columns, values: Columns, out: Floats
+    nodes: Records, trees: Records, thresholds: Columns, slot_of: Ints, columns: Columns, values: Columns, out: Floats
 ) -> None:
     rows = columns.shape[1]
     leads, under = np.empty(_SWEPT_NODES, np.int64), np.empty(_SWEPT_NODES, np.int64)
-    blocker = np.empty((_SWEPT_NODES, _BLOCK), np.int32)
+    # For each node, the marks of the features whose splits keep the unchanged row from it.
+    blockers = np.empty((_SWEPT_NODES, _BLOCK), np.int32)
     # Rows 2 * level and 2 * level + 1 hold V of a left and of a right child.
     subtree = np.empty((_SWEPT_NODES + 3, _BLOCK))
-    moves, gated = np.empty((2, _BLOCK)), np.empty((1, _BLOCK))
+    if_left, if_right, gated = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
     for start in range(0, rows, _BLOCK):
         first, count = np.uint64(start), np.uint64(min(_BLOCK, rows - start))
         for row in range(count):
-            blocker[0, row] = _NOTHING
+            blockers[0, row] = 0
         for index in range(trees.size):
             root, stop = trees[index].start, trees[index].stop
             _mark_needed(nodes, root, stop, slot_of, leads, under)
             for at in range(root + 1, stop):
                 if leads[at - root]:
-                    parent = nodes[nodes[at].parent]
-                    feature, threshold, missing_left = parent.feature, parent.threshold, parent.rule != 0
-                    here, up, side = at - root, nodes[at].parent - root, at < parent.right
+                    up = nodes[at].parent
+                    feature, threshold, missing_left = nodes[up].feature, thresholds[up], nodes[up].rule != 0
+                    mark, none = _mark(slot_of[up]), np.int32(0)
+                    by_left, by_right = (none, mark) if at == up + 1 else (mark, none)
                     for row in range(count):
-                        was = blocker[up, row]
-                        blocked = feature if (was == _NOTHING) | (was == feature) else np.int32(_SEVERAL)
-                        agrees = below(columns[feature, first + row], threshold, missing_left) == side
-                        blocker[here, row] = was if agrees else blocked
+                        left = below(columns[feature, first + row], threshold, missing_left)
+                        blockers[at - root, row] = blockers[up - root, row] | (by_left if left else by_right)
             for at in range(stop - 1, root - 1, -1):
                 if not under[at - root]:
                     continue
                 node = nodes[at]
                 own, low = 2 * node.level + (at != node.parent + 1), 2 * node.level + 2
-                feature, threshold, missing_left, slot = (
-                    node.feature,
-                    node.threshold,
-                    node.rule != 0,
-                    slot_of[at],
-                )
+                feature, threshold, missing_left = node.feature, thresholds[at], node.rule != 0
                 if feature < 0:
                     value = node.value
                     for row in range(count):
@@ -92,41 +93,34 @@ def _sweep(
                     continue
                 for row in range(count):
                     a, b = subtree[low, row], subtree[low + 1, row]
-                    subtree[own, row] = (
-                        a if below(columns[feature, first + row], threshold, missing_left) else b
-                    )
+                    subtree[own, row] = a if below(columns[feature, first + row], threshold, missing_left) else b
+                slot = slot_of[at]
                 if slot < 0:
                     continue
-                for side_row in range(2):
-                    for row in range(count):
-                        was, move = blocker[at - root, row], subtree[low + side_row, row] - subtree[own, row]
-                        moves[side_row, row] = move if (was == _NOTHING) | (was == feature) else 0.0
+                others = np.int32(~_mark(slot))
+                for row in range(count):
+                    reachable = 1.0 if np.int32(blockers[at - root, row] & others) == 0 else 0.0
+                    a, b, now = subtree[low, row], subtree[low + 1, row], subtree[own, row]
+                    if_left[row], if_right[row] = (a - now) * reachable, (b - now) * reachable
                 for k in range(values.shape[1]):
                     if node.previous < 0:
                         for row in range(count):
-                            a, b = moves[0, row], moves[1, row]
+                            a, b = if_left[row], if_right[row]
                             left = below(values[slot, k, first + row], threshold, missing_left)
                             out[slot, k, first + row] += a if left else b
                         continue
                     for row in range(count):
-                        a, b = moves[0, row], moves[1, row]
-                        gated[0, row] = (
-                            a if below(values[slot, k, first + row], threshold, missing_left) else b
-                        )
+                        a, b = if_left[row], if_right[row]
+                        gated[row] = a if below(values[slot, k, first + row], threshold, missing_left) else b
                     above = node.previous
                     while above >= 0:  # the new value must also pass the earlier splits on its feature
-                        limit, gap_left, side = (
-                            nodes[above].threshold,
-                            nodes[above].rule != 0,
-                            at < nodes[above].right,
-                        )
+                        limit, gap_left = thresholds[above], nodes[above].rule != 0
+                        a, b = (1.0, 0.0) if at < nodes[above].right else (0.0, 1.0)
                         for row in range(count):
-                            gated[0, row] *= (
-                                1.0 if below(values[slot, k, first + row], limit, gap_left) == side else 0.0
-                            )
+                            gated[row] *= a if below(values[slot, k, first + row], limit, gap_left) else b
                         above = nodes[above].previous
                     for row in range(count):
-                        out[slot, k, first + row] += gated[0, row]
+                        out[slot, k, first + row] += gated[row]
 
 
 @njit(nogil=True, cache=True)
