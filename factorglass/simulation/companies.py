@@ -1,6 +1,7 @@
 """Simulated companies: quarterly statements and holder counts, with the days on which they come out."""
 
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ from numpy.random import Generator
 
 from factorglass.arrays import Days, Floats, Ints
 from factorglass.market.tables import BALANCE_ITEMS, FLOW_ITEMS
-from factorglass.simulation.listings import Listings
+from factorglass.simulation.listings import DAY, Listings, last_days_of_months
 from factorglass.simulation.randomness import pick, wander
 
 # Days from each quarter's end to its report: within the legal deadline, and the annual report before Q1's.
@@ -81,10 +82,9 @@ def simulate_companies(rng: Generator, listings: Listings) -> Companies:
     first_year = listings.dates[0].item().year - 2
     quarters = 4 * (listings.dates[-1].item().year + 2 - first_year)
     stocks = len(listings.codes)
-    months = np.datetime64(f"{first_year}-01") + 3 * np.arange(1, quarters + 1)
-    period_ends = months.astype("datetime64[D]") - 1
+    period_ends = last_days_of_months(date(first_year, 1, 1), 3 * quarters)[2::3]
     earliest, latest = (np.resize(delay, quarters)[:, None] for delay in (EARLIEST_DELAY, LATEST_DELAY))
-    announced = period_ends[:, None] + rng.integers(earliest, latest + 1, (quarters, stocks))
+    announced = period_ends[:, None] + DAY * rng.integers(earliest, latest + 1, (quarters, stocks))
     value = rng.lognormal(np.log(8e9), 0.9, stocks)
     items = _items(rng, quarters, value * rng.lognormal(-0.2, 0.4, stocks))
     banks = pick(rng, stocks, 0.03)
@@ -111,7 +111,9 @@ def disclosures(rng: Generator, companies: Companies, listings: Listings) -> dic
     profits = pl.col("operating_profit", "pretax_profit", "net_profit", "net_profit_recurring")
     restated = restated.with_columns(
         profits - (0.01 * pl.col("revenue")).round(),
-        announce_date=pl.Series(restated["announce_date"].to_numpy() + rng.integers(10, 200, len(restated))),
+        announce_date=pl.Series(
+            restated["announce_date"].to_numpy() + DAY * rng.integers(10, 200, len(restated))
+        ),
     )
     last_days = listings.table.select("code", last=pl.col("delist_date").fill_null(listings.dates[-1].item()))
 

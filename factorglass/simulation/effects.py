@@ -18,7 +18,7 @@ class Effect:
     def returns(self, values: Floats) -> Floats:
         """What a cross-section of a factor adds to the next return; 0 where the factor is NaN.
 
-        With z the rank scaled to mean 0 and variance 1, that is `size * z`, or `size * (z² - 1) / √0.8` for a U.
+        With z the rank scaled to mean 0 and variance 1: `size * z`, or `size * (z² - 1) / √0.8` for a U.
         """
         known = np.flatnonzero(~np.isnan(values))
         z = ((np.arange(len(known)) + 0.5) / max(len(known), 1) - 0.5) * np.sqrt(12)

@@ -11,6 +11,7 @@ from factorglass.arrays import Days, Flags, Ints
 from factorglass.simulation.marking import MARK
 from factorglass.simulation.randomness import pick, spells
 
+DAY = np.timedelta64(1, "D")
 MAX_STOCKS = 8000
 BOARDS = ((600000, "SH"), (0, "SZ"), (300000, "SZ"))
 # Month, first day, last day. Spring Festival is pinned, where the real one follows the moon.
@@ -24,6 +25,12 @@ def sessions(start: date, count: int) -> Days:
     years = range(start.year, start.year + count // 200 + 2)
     holidays = [date(y, m, d) for y in years for m, first, last in HOLIDAYS for d in range(first, last + 1)]
     return np.busday_offset(start, np.arange(count), roll="forward", holidays=holidays)
+
+
+def last_days_of_months(first: date, count: int) -> Days:
+    """The last calendar day of each of `count` months, from the month of `first`."""
+    following = np.datetime64(first, "M") + np.arange(1, count + 1).astype("timedelta64[M]")
+    return following.astype("datetime64[D]") - DAY
 
 
 def named_stocks(count: int) -> pl.DataFrame:
@@ -63,7 +70,7 @@ def simulate_listings(rng: Generator, dates: Days, stocks: int) -> Listings:
     suspended = spells(rng, (days, stocks), 1 / 500, 6)
     suspended &= (rows > np.maximum(first_row + 5, 0)) & (rows < delist_row - COLLAPSE_DAYS)
     table = named_stocks(stocks).with_columns(
-        list_date=pl.Series(np.where(first_row < 0, dates[0] + first_row, dates[first_row.clip(0)])),
+        list_date=pl.Series(np.where(first_row < 0, dates[0] + first_row * DAY, dates[first_row.clip(0)])),
         delist_date=pl.when(pl.Series(delist_row < days)).then(
             pl.Series(dates[delist_row.clip(0, days - 1)])
         ),

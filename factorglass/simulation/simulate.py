@@ -13,13 +13,26 @@ from factorglass.simulation.brokers import simulate_reports
 from factorglass.simulation.companies import disclosures, simulate_companies
 from factorglass.simulation.effects import FORMULA_EFFECTS, MARKET_EFFECTS, Effect, scaled
 from factorglass.simulation.indices import simulate_indices
-from factorglass.simulation.listings import MAX_STOCKS, named_stocks, sessions, simulate_listings
+from factorglass.simulation.listings import (
+    MAX_STOCKS,
+    last_days_of_months,
+    named_stocks,
+    sessions,
+    simulate_listings,
+)
 from factorglass.simulation.marking import FACTOR_PREFIX, FILE_METADATA
 from factorglass.simulation.randomness import wander
 from factorglass.simulation.sectors import simulate_sectors
 from factorglass.simulation.trading import simulate_trading
 
-MIN_STOCKS, MAX_DAYS, MAX_MONTHS, MAX_FACTORS = 10, 7500, 360, 200
+RANGES = {
+    "stocks": (10, MAX_STOCKS),
+    "days": (2, 7500),
+    "months": (2, 360),
+    "factors": (1, 200),
+    "seed": (0, 2**64),
+    "signal": (0, 10),
+}
 SESSIONS_AHEAD = 30
 PANEL_EFFECTS = (Effect("linear", 0.02), Effect("linear", -0.015), Effect("u", 0.02), Effect("linear", 0.01))
 
@@ -42,9 +55,11 @@ class Simulation:
             self.tables[name].write_parquet(path, metadata=FILE_METADATA)
 
 
-def _require(name: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:
-        raise SettingsError(f"A simulation's `{name}` must be from {low} to {high}, not {value}.")
+def _check_settings(**settings: float) -> None:
+    for name, value in settings.items():
+        low, high = RANGES[name]
+        if not low <= value <= high:
+            raise SettingsError(f"A simulation's `{name}` must be from {low} to {high}, not {value}.")
 
 
 def simulate_market(
@@ -62,9 +77,7 @@ def simulate_market(
     leaves pure noise. `formula_effects` also plants two price-volume formulas. Changing any argument gives
     another market: for the same one a day shorter, cut the tables with `known_by`.
     """
-    _require("stocks", stocks, MIN_STOCKS, MAX_STOCKS)
-    _require("days", days, 2, MAX_DAYS)
-    _require("signal", signal, 0, 10)
+    _check_settings(stocks=stocks, days=days, seed=seed, signal=signal)
     rng = np.random.default_rng(seed)
     planted = scaled(MARKET_EFFECTS | (FORMULA_EFFECTS if formula_effects else {}), signal)
     calendar = pl.DataFrame({"date": sessions(start, days + SESSIONS_AHEAD)})
@@ -99,10 +112,7 @@ def simulate_exposures(
     The factors, `simulated_01` and on, are independent, standard normal and persistent, with 1% gaps. The
     first four move `forward_return`: up, down, in a U, and up. The last date's return is not known yet.
     """
-    _require("stocks", stocks, MIN_STOCKS, MAX_STOCKS)
-    _require("months", months, 2, MAX_MONTHS)
-    _require("factors", factors, 1, MAX_FACTORS)
-    _require("signal", signal, 0, 10)
+    _check_settings(stocks=stocks, months=months, factors=factors, seed=seed, signal=signal)
     rng, shape = np.random.default_rng(seed), (months, stocks)
     values = {f"{FACTOR_PREFIX}{number + 1:02}": wander(rng, shape, 0.8) for number in range(factors)}
     for factor in values.values():
@@ -112,9 +122,8 @@ def simulate_exposures(
     for name, effect in planted.items():
         returns += np.apply_along_axis(effect.returns, 1, values[name])
     returns[-1] = np.nan
-    dates = (np.datetime64(start, "M") + np.arange(1, months + 1)).astype("datetime64[D]") - 1
     columns = {
-        "date": dates.repeat(stocks),
+        "date": last_days_of_months(start, months).repeat(stocks),
         "code": named_stocks(stocks)["code"].gather(np.tile(np.arange(stocks), months)),
         "forward_return": returns.clip(-0.95).ravel(),
         **{name: factor.ravel() for name, factor in values.items()},
