@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from factorglass.errors import SettingsError, nearest
+from factorglass.factors.analyst import ANALYST_FACTORS
 from factorglass.factors.definition import Factor
 from factorglass.factors.huatai import HUATAI_FACTORS
 from factorglass.factors.white_paper import WHITE_PAPER_FACTORS
 
-FACTORS: dict[str, Factor] = {factor.name: factor for factor in (*WHITE_PAPER_FACTORS, *HUATAI_FACTORS)}
+FACTORS: dict[str, Factor] = {
+    factor.name: factor for factor in (*WHITE_PAPER_FACTORS, *HUATAI_FACTORS, *ANALYST_FACTORS)
+}
 
 
 def choose_factors(

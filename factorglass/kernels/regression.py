@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 
 from factorglass.arrays import Flags, Floats, Ints
+from factorglass.kernels.layout import asked_rows, kernel_input
 
 # Stocks summed together: few enough that a year of their days stays in the processor's cache.
 _TILE = 128
@@ -82,7 +83,9 @@ class RollingMoments:
         min_valid: int,
         include: Flags | None = None,
     ) -> None:
-        self._y, self._rows = np.ascontiguousarray(y), np.array(rows, dtype=np.int64)
+        self._y, self._rows = kernel_input(y), asked_rows(rows, len(y))
+        if (np.diff(self._rows, prepend=0) < 0).any():
+            raise ValueError("Rows must ascend from 0.")
         self._windows = {name: windows_of(values, rows, window) for name, values in series.items()}
         self._include = np.ones((len(rows), window), dtype=bool) if include is None else include
         for values in self._windows.values():
@@ -98,7 +101,7 @@ class RollingMoments:
         weights = np.pad(np.where(self._include, weights, 0.0), ((0, 0), (-weights.shape[1] % 4, 0)))
         sums = np.empty((len(self._rows), self._y.shape[1]))
         if sums.size:
-            _sum_powers(self._y, term.count("y"), self._rows, weights, sums)
+            _sum_powers(self._y, term.count("y"), self._rows, kernel_input(weights), sums)
         return sums
 
     def mean(self, term: str) -> Floats:
