@@ -64,6 +64,8 @@ def optimise(problem: Problem) -> Solution:
     Limits are secured in the order sectors, deviation, squared weight, styles, turnover: each is widened
     only if it can't hold beside those before it.
     """
+    if not problem.low.sum() - _TOLERANCE <= problem.sector_targets.sum() <= problem.high.sum() + _TOLERANCE:
+        return Solution(None, problem)
     reachable = _reachable_sectors(problem)
     relaxed = [] if reachable is problem else ["sectors"]
     weights = solve(reachable)

@@ -56,7 +56,7 @@ def make_schedule(scores: pl.DataFrame, market: Market, strategy: Strategy) -> S
     values, rows = panel(scores, "score", days, market), market.rows_of(days)
     inside = rows >= 0
     if inside.any():
-        inside &= days < np.busday_offset(market.dates[-1] + 1, 0, roll="forward")
+        inside &= days < np.busday_offset(market.dates[-1], 1, roll="backward")
     kept = np.flatnonzero(inside)
     kept = kept[np.diff(rows[kept], append=np.inf) > 0]
     days, values, rows = days[kept], values[kept], rows[kept]
