@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import polars as pl
 
 from factorglass.arrays import Floats
-from factorglass.evaluation.panel import Frame, as_lazy, as_matrix, date_blocks, date_slices
-from factorglass.kernels.cross_section import row_correlation, row_rank_correlation
+from factorglass.evaluation.panel import Frame, as_lazy, as_matrix, blocks, date_slices, distinct_names
+from factorglass.evaluation.ranks import ranks_beside
+from factorglass.kernels.cross_section import average_ranks, row_correlation
 
 
 def rank_ic(frame: Frame, factors: Sequence[str], label: str) -> pl.DataFrame:
@@ -16,7 +16,7 @@ def rank_ic(frame: Frame, factors: Sequence[str], label: str) -> pl.DataFrame:
     Each pair uses the rows where both are finite, and ties share their mean rank. Null where either is
     constant on those rows, or there are too few.
     """
-    return _by_date(frame, factors, label, row_rank_correlation)
+    return _by_date(frame, factors, label, _spearman)
 
 
 def ic(frame: Frame, factors: Sequence[str], label: str) -> pl.DataFrame:
@@ -24,17 +24,21 @@ def ic(frame: Frame, factors: Sequence[str], label: str) -> pl.DataFrame:
     return _by_date(frame, factors, label, row_correlation)
 
 
+def _spearman(signals: Floats, label: Floats) -> Floats:
+    return row_correlation(
+        ranks_beside(average_ranks(signals), label), ranks_beside(average_ranks(label), signals)
+    )
+
+
 def _by_date(
     frame: Frame, factors: Sequence[str], label: str, correlate: Callable[[Floats, Floats], Floats]
 ) -> pl.DataFrame:
-    names = [factors] if isinstance(factors, str) else list(dict.fromkeys(factors))
+    names = distinct_names(factors)
     rows = as_lazy(frame, [*names, label]).select(*dict.fromkeys(["date", *names, label]))
     found = []
-    for days in date_blocks(rows):
-        block = rows.filter(pl.col("date").is_between(days[0], days[-1])).sort("date").collect()
+    for unsorted in blocks(rows):
+        block = unsorted.sort("date")
         values = as_matrix(block, [*names, label])
-        for day, span in date_slices(block):
-            signals = values[:-1, span]
-            found.append((day, *correlate(signals, np.tile(values[-1, span], (len(names), 1)))))
+        found += [(day, *correlate(values[:-1, span], values[-1:, span])) for day, span in date_slices(block)]
     schema = {"date": pl.Date, **dict.fromkeys(names, pl.Float64)}
     return pl.DataFrame(found, schema, orient="row").fill_nan(None)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from factorglass.arrays import Floats
-from factorglass.errors import InputError, nearest
+from factorglass.errors import InputError, SettingsError, nearest
 
 Frame = Any
 """A Polars DataFrame or LazyFrame, or a pandas DataFrame, which is not imported just to name it."""
@@ -16,15 +16,24 @@ Frame = Any
 BLOCK_ROWS = 250_000
 
 
-def as_lazy(frame: Frame, numbers: Sequence[str], others: Sequence[str] = ()) -> pl.LazyFrame:
-    """`frame` with `date` as a Date, once it is known to have the numeric and other columns named."""
+def distinct_names(signals: Sequence[str]) -> list[str]:
+    """The columns to evaluate, each once. One name may stand alone."""
+    if not len(signals):
+        raise SettingsError("Name at least one column to evaluate.")
+    return [signals] if isinstance(signals, str) else list(dict.fromkeys(signals))
+
+
+def as_lazy(
+    frame: Frame, numbers: Sequence[str], others: Sequence[str] = (), optional: Sequence[str] = ()
+) -> pl.LazyFrame:
+    """`frame` with `date` as a Date, once it has the columns named. `optional` ones are numbers if present."""
     if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
         frame = pl.from_pandas(frame, include_index="date" in frame.index.names)
     schema = frame.collect_schema()
     for name in ("date", *numbers, *others):
         if name not in schema:
             raise InputError(f"The table has no column {name!r}. {nearest(name, schema)}")
-    for name in numbers:
+    for name in (*numbers, *(name for name in optional if name in schema)):
         if not (schema[name].is_numeric() or schema[name] in (pl.Boolean, pl.Null)):
             raise InputError(f"Column {name!r} must hold numbers, and holds {schema[name]}.")
     if schema["date"] not in (pl.Date, pl.Datetime):
@@ -32,13 +41,14 @@ def as_lazy(frame: Frame, numbers: Sequence[str], others: Sequence[str] = ()) ->
     return frame.lazy() if schema["date"] == pl.Date else frame.lazy().with_columns(pl.col("date").dt.date())
 
 
-def date_blocks(rows: pl.LazyFrame) -> list[list[date]]:
-    """The sorted dates, cut into runs of about `BLOCK_ROWS` rows."""
+def blocks(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """Runs of whole dates, oldest first, of about `BLOCK_ROWS` rows each. A block's rows are in any order."""
     counts = rows.group_by("date").len().sort("date").collect(engine="streaming")
     if counts["date"].null_count():
         raise InputError("Some rows have no date.")
-    block = (pl.col("len").cum_sum() // BLOCK_ROWS).alias("block")
-    return counts.group_by(block, maintain_order=True).agg("date")["date"].to_list()
+    runs = counts.group_by(pl.col("len").cum_sum() // BLOCK_ROWS, maintain_order=True).agg("date")
+    for days in runs["date"].to_list():
+        yield rows.filter(pl.col("date").is_between(days[0], days[-1])).collect()
 
 
 def date_slices(block: pl.DataFrame) -> Iterator[tuple[date, slice]]:
