@@ -5,7 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from factorglass.arrays import Floats
-from factorglass.factors.analyst_windows import Moments, Window, forecast_year, moments_of, notice_day, window
+from factorglass.factors.analyst_windows import (
+    Moments,
+    Window,
+    forecast_year,
+    latest_quarter,
+    moments_of,
+    notice_day,
+    window,
+)
 from factorglass.factors.definition import FactorData, shared
 from factorglass.factors.fundamentals import reported
 from factorglass.market.statements import Statements, growth, positive, ratio
@@ -63,7 +71,7 @@ def earnings_dispersion(data: FactorData) -> Floats:
 def expected_growth(data: FactorData, item: str, line: str) -> Floats:
     """The consensus over the statements' `line` in the annual report of the year before."""
     last_annual = reported(data, lambda s: s.earlier((s.quarter + 1) % 4)[line])
-    is_year_before = reported(data, lambda s: (s.quarter + 1.0) // 4) == forecast_year(data)
+    is_year_before = (latest_quarter(data) + 1) // 4 == forecast_year(data)
     return growth(consensus(data, item), np.where(is_year_before, last_annual, np.nan))
 
 
@@ -84,7 +92,7 @@ def _opening_equity(statements: Statements) -> Floats:
 @shared
 def roe_expected_before_notice(data: FactorData) -> Floats:
     """The year's consensus less the quarters then published, shared evenly among the quarters left."""
-    eve, quarter = _eve_of_notice(data), reported(data, lambda s: s.quarter.astype(np.float64))
+    eve, quarter = _eve_of_notice(data), latest_quarter(data)
     year = np.nan_to_num(eve.pick(quarter)).astype(np.int64) // 4
     full_year = _spread(data, _opinions(data, "profit", replace(eve, year=year)).mean())
     published = reported(data, lambda s: np.where(s.quarter % 4 == 0, 0.0, s.earlier(1)["net_profit"]))

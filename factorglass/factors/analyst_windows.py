@@ -85,6 +85,12 @@ def notice_day(data: FactorData) -> Floats:
 
 
 @shared
+def latest_quarter(data: FactorData) -> Floats:
+    """The latest period as 4 * year + (0 to 3), shape (rows, stocks)."""
+    return reported(data, lambda s: s.quarter.astype(np.float64))
+
+
+@shared
 def forecast_year(data: FactorData) -> Ints:
     """The earliest fiscal year without an annual report, shape (rows, stocks).
 
@@ -94,7 +100,7 @@ def forecast_year(data: FactorData) -> Ints:
     due = legal_deadline(pl.date(day.dt.year() - 1, 12, 31))
     by_law = pl.select(day.dt.year() - (day < due).cast(pl.Int32)).to_numpy()
     unknown = np.isnan(notice_day(data))
-    quarter = 0 if unknown.all() else reported(data, lambda s: s.quarter.astype(np.float64))
+    quarter = 0 if unknown.all() else latest_quarter(data)
     return np.where(unknown, by_law, (quarter + 1) // 4).astype(np.int64)
 
 

@@ -31,7 +31,7 @@ def simulate_reports(
 ) -> pl.DataFrame:
     """Reports on about three stocks in four, each with noisy forecasts for the next two annual reports."""
     days, stocks = listings.traded.shape
-    rate = rng.uniform(-0.04, 0.12, stocks).clip(0)
+    rate = np.maximum(rng.uniform(-0.04, 0.12, stocks), 0)
     columns = np.repeat(np.arange(stocks), rng.poisson(rate * days))
     rows, count = rng.integers(days, size=len(columns)), len(columns)
     dates = listings.dates[rows]

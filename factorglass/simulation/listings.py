@@ -24,7 +24,7 @@ def sessions(start: date, count: int) -> Days:
     """The first `count` trading days from `start` on."""
     years = range(start.year, start.year + count // 200 + 2)
     holidays = [date(y, m, d) for y in years for m, first, last in HOLIDAYS for d in range(first, last + 1)]
-    return np.busday_offset(start, np.arange(count), roll="forward", holidays=holidays)
+    return np.busday_offset([start], np.arange(count), roll="forward", holidays=holidays)
 
 
 def last_days_of_months(first: date, count: int) -> Days:

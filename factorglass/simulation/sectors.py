@@ -65,4 +65,4 @@ def simulate_sectors(rng: Generator, listings: Listings) -> Sectors:
     movers = settled[pick(rng, len(settled), 0.04)]
     after = before.copy()
     after[movers] = (before[movers] + rng.integers(1, count, len(movers))) % count
-    return Sectors(count, before, after, rng.integers(1, days, stocks))
+    return Sectors(count, before, after, rng.integers(1, days, size=before.shape))

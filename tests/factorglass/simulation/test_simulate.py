@@ -11,6 +11,7 @@ from factorglass.market.limits import limit_prices, locked
 from factorglass.market.market import Market
 from factorglass.market.tables import INPUT_TABLES, legal_deadline
 from factorglass.simulation import is_simulated, simulate_exposures, simulate_market
+from schemas.inputs import validate_input
 
 
 @pytest.fixture(scope="module")
@@ -68,11 +69,12 @@ def sector_f_ratio(frame, level, parent):
     return between / (groups - rows.n_unique(above)) / (within / (len(rows) - groups))
 
 
-def test_every_table_has_every_column_and_a_unique_key(simulation):
+def test_every_table_has_every_column_and_keeps_its_contract(simulation):
     assert simulation.tables.keys() == INPUT_TABLES.keys() - {"exposures"}
     for name, rows in simulation.tables.items():
         assert dict(rows.schema) == INPUT_TABLES[name].columns
-        assert not rows.select(INPUT_TABLES[name].key).is_duplicated().any()
+        validate_input(name, rows)
+    validate_input("exposures", simulate_exposures().tables["exposures"])
 
 
 def test_the_seed_decides_everything():
