@@ -72,7 +72,7 @@ def optimise(problem: Problem) -> Solution:
     if weights is not None:
         return Solution(weights, reachable, tuple(relaxed))
     no_styles: dict[str, Any] = {"styles": problem.styles[:0], "style_targets": problem.style_targets[:0]}
-    secured = replace(reachable, **(no_styles | dict.fromkeys(_MEASURES)))
+    secured = replace(reachable, **no_styles, max_deviation=None, max_squared_weight=None, max_turnover=None)
     for limit in ("max_deviation", "max_squared_weight", "styles", "max_turnover"):
         names = list(no_styles) if limit == "styles" else [limit]
         wanted = replace(secured, **{name: getattr(problem, name) for name in names})
