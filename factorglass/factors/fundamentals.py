@@ -108,7 +108,8 @@ def _dividend_yield(data: FactorData) -> Floats:
     ex_rows = np.minimum(np.searchsorted(market.dates, ex_dates), len(market.dates) - 1)
     cash = paid["cash_per_share"].to_numpy() * market.previous("total_shares")[ex_rows, stocks]
     days = market.dates[data.rows]
-    starts, ends = (np.searchsorted(ex_dates, edge, side="right") for edge in (days - 365, days))
+    year_before = days - np.timedelta64(365, "D")
+    starts, ends = (np.searchsorted(ex_dates, edge, side="right") for edge in (year_before, days))
     totals = [
         np.bincount(stocks[a:b], cash[a:b], len(market.codes)) for a, b in zip(starts, ends, strict=True)
     ]

@@ -1,16 +1,17 @@
 """Measures from regressing each stock's return on the market's, and on size and value portfolios'."""
 
 from collections.abc import Callable
+from datetime import date
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
-from factorglass.arrays import Flags, Floats
+from factorglass.arrays import Flags, Floats, Ints
 from factorglass.factors.definition import FactorData, Measure, from_bars, shared
 from factorglass.factors.fundamentals import statements_of
 from factorglass.factors.trading import MIN_VALID, MONTH, YEAR
-from factorglass.kernels.regression import Fit, RollingMoments, windows_of
+from factorglass.kernels.regression import RollingMoments, windows_of
 from factorglass.market.market import Market
 
 SSE_COMPOSITE = "000001.SH"
@@ -128,10 +129,6 @@ def three_factor_volatility(window: int) -> Measure:
     return Measure(compute, inputs, window - 1 + _LONGEST_MONTH)
 
 
-def _monthly_returns(closes: Floats) -> Floats:
-    return closes / np.concatenate([closes[:1] * np.nan, closes[:-1]]) - 1
-
-
 def _index_closes(market: Market) -> Floats:
     """The Shanghai Composite on each of the market's days; NaN where the `index` table lacks it."""
     index = market.inputs["index"].filter(pl.col("index_code") == SSE_COMPOSITE)
@@ -139,32 +136,44 @@ def _index_closes(market: Market) -> Floats:
     return days.join(index, on="date", how="left", maintain_order="left").collect()["close"].to_numpy()
 
 
+def _prices_since(market: Market, start: date) -> Market:
+    """The same stocks from another start, prices only, so that other factors don't load five years."""
+    wanted = ("code", "date", "close", "pre_close", "adj_factor", "volume")
+    bars = market.inputs["bars"].select(name for name in wanted if market.has(f"bars.{name}"))
+    return Market({**market.inputs, "bars": bars}, start)
+
+
+def _period_returns(market: Market, ends: Ints) -> tuple[Floats, Floats]:
+    """The stocks' and the index's returns between successive rows; NaN for a stock that didn't trade."""
+    close, index_close = market.carried("close"), _index_closes(market)
+    stocks, index = np.full((len(ends), len(market.codes)), np.nan), np.full(len(ends), np.nan)
+    for period, (before, end) in enumerate(pairwise(ends), start=1):
+        if before >= 0:
+            days = slice(before + 1, end + 1)
+            change = close[end] * market.adjustment[days].prod(axis=0) / close[before] - 1
+            stocks[period] = np.where(market.traded[days].any(axis=0), change, np.nan)
+            index[period] = index_close[end] / index_close[before] - 1
+    return stocks, index
+
+
 @shared
-def _against_index(data: FactorData) -> Fit:
-    """The last 60 complete months' returns on the index's, leaving out months without a trade.
+def _against_index(data: FactorData) -> tuple[Floats, Floats]:
+    """Intercept and slope of the last 60 complete months' returns on the index's; needs 24 of them.
 
     A month is complete from its last weekday on. Its last trading day won't do, because on that day the
     bars can't yet tell that only holidays remain.
     """
-    market = data.market
-    first, last = market.dates[[0, -1]].astype("datetime64[M]")
-    following = np.arange(first, last + 2).astype("datetime64[D]")
-    last_weekdays = np.busday_offset(following - 1, 0, roll="backward")
-    ends = market.rows_of(last_weekdays)
-    traded = np.array([market.traded[a + 1 : b + 1].any(axis=0) for a, b in pairwise([-1, *ends])])
-    stocks = _monthly_returns(np.where(ends[:, None] >= 0, market.price[ends], np.nan))
-    index = _monthly_returns(np.where(ends >= 0, _index_closes(market)[ends], np.nan))
-    months, month_of_row = np.unique(
-        np.searchsorted(last_weekdays, market.dates[data.rows], side="right") - 1, return_inverse=True
-    )
-    fit = RollingMoments(np.where(traded, stocks, np.nan), {"m": index}, months, 60, 24).fit("m")
-    return Fit(
-        fit.intercept[month_of_row], (fit.slopes[0][month_of_row],), fit.residual_variance[month_of_row]
-    )
+    days = data.market.dates[data.rows]
+    first, last = days[[0, -1]].astype("datetime64[M]")
+    month = np.timedelta64(1, "M")
+    month_starts = np.arange(first - 61 * month, last + 2 * month, month).astype("datetime64[D]")
+    last_weekdays = np.busday_offset(month_starts[1:], -1, roll="forward")
+    prices = _prices_since(data.market, month_starts[0].item())
+    stocks, index = _period_returns(prices, prices.rows_of(last_weekdays))
+    months, month_of_row = np.unique(np.searchsorted(last_weekdays, days, "right") - 1, return_inverse=True)
+    fit = RollingMoments(stocks, {"m": index}, months, 60, 24).fit("m")
+    return fit.intercept[month_of_row], fit.slopes[0][month_of_row]
 
 
-# 61 calendar months hold at most 1,330 weekdays.
-MONTHLY_ALPHA = Measure(lambda data: _against_index(data).intercept, ("bars.close", "index.close"), 1330)
-MONTHLY_BETA = Measure(
-    lambda data: _against_index(data).slopes[0], MONTHLY_ALPHA.inputs, MONTHLY_ALPHA.history
-)
+MONTHLY_ALPHA = Measure(lambda data: _against_index(data)[0], ("bars.close", "index.close"))
+MONTHLY_BETA = Measure(lambda data: _against_index(data)[1], MONTHLY_ALPHA.inputs)
