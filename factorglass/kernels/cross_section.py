@@ -51,8 +51,8 @@ def _rank_run(line: Floats, order: Ints, mask: int, first: int, stop: int, ranks
         first = end
 
 
-@njit(nogil=True, cache=True)
-def _unpack(values: Floats, keys: Floats, mask: int, out: Floats) -> None:
+@njit(nogil=True, cache=True, error_model="numpy")
+def _unpack(values: Floats, keys: Floats, mask: int, as_share: bool, out: Floats) -> None:
     bits = keys.view(np.int64)
     for row in range(len(values)):
         line, order, ranks = values[row], bits[row], out[row]
@@ -70,10 +70,13 @@ def _unpack(values: Floats, keys: Floats, mask: int, out: Floats) -> None:
             else:
                 _rank_run(line, order, mask, first, stop, ranks)
             first = stop
+        if as_share:
+            for j in range(len(line)):
+                ranks[j] /= count
 
 
-def average_ranks(values: Floats) -> Floats:
-    """Ranks from 1 along the last axis, ties averaged, NaN kept."""
+def average_ranks(values: Floats, *, as_share: bool = False) -> Floats:
+    """Ranks from 1 along the last axis, ties averaged, NaN kept. `as_share` divides them by their count."""
     out = np.empty(values.shape)
     if not out.size:
         return out
@@ -86,7 +89,25 @@ def average_ranks(values: Floats) -> Floats:
         keys = space[: len(block)]
         _pack(block, mask, keys)
         keys.sort(axis=1)
-        _unpack(block, keys, mask, ranks[first : first + step])
+        _unpack(block, keys, mask, as_share, ranks[first : first + step])
+    return out
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _divide_by_gross(values: Floats, out: Floats) -> None:
+    for row in range(len(values)):
+        # Summed strictly from the left, so that columns of gaps (stocks yet to list) change no bit.
+        gross = 0.0
+        for x in values[row]:
+            gross += abs(x) if x == x else 0.0
+        for j in range(values.shape[1]):
+            out[row, j] = values[row, j] / (gross if gross < np.inf else np.nan)
+
+
+def unit_gross(values: Floats) -> Floats:
+    """Each row divided by the sum of its absolute values; NaN throughout if that is 0 or overflows."""
+    out = np.empty(values.shape)
+    _divide_by_gross(kernel_input(values), out)
     return out
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from factorglass.arrays import Floats, Ints
+from factorglass.kernels.lanes import WIDTH
 
 
 def kernel_input(values: Floats) -> Floats:
@@ -24,4 +25,17 @@ def asked_rows(rows: Ints | None, days: int) -> Ints:
 
 def tile_width(window: int) -> int:
     """Stocks to take at a time, so that their window stays in the cache from one row to the next."""
+    if window < 1:
+        raise ValueError("A window needs at least one day.")
     return max(64, min(512, 32768 // window // 16 * 16))
+
+
+def lane_input(values: Floats) -> Floats:
+    """`kernel_input` with at least `WIDTH` stocks. The last lanes of a wider array overlap their neighbours."""
+    missing = WIDTH - values.shape[1]
+    return kernel_input(np.pad(values, ((0, 0), (0, missing))) if missing > 0 else values)
+
+
+def lane_output(out: Floats, stocks: int) -> Floats:
+    """A kernel's result without the stocks that `lane_input` added."""
+    return out if stocks >= WIDTH else out[:, :stocks].copy()

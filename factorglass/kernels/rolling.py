@@ -2,80 +2,65 @@
 
 `values` is (days, stocks) with NaN for gaps, and a result is (len(rows), stocks). A window ends on its row,
 and days before the array are gaps. With fewer than `min_valid` values (by default the whole window, and at
-least one) the result is NaN. Each row is computed from its own window alone, so no bit of it depends on the
-history loaded or on the other rows.
+least one) the result is NaN, as is one that overflows. Each row is computed from its own window alone, so no
+bit of it depends on the history loaded or on the other rows.
 """
 
 import numpy as np
 from numba import njit
 
 from factorglass.arrays import Floats, Ints
-from factorglass.kernels.layout import asked_rows, kernel_input, tile_width
+from factorglass.kernels.lanes import WIDTH, load, pick, root, spread, store
+from factorglass.kernels.layout import asked_rows, kernel_input, lane_input, lane_output, tile_width
 
 _COUNT, _SUM, _MEAN, _STD, _MAX, _MIN = range(6)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@njit(nogil=True, cache=True)
 def _roll(
-    values: Floats, weights: Floats, rows: Ints, statistic: int, min_valid: int, tile: int, out: Floats
+    values: Floats, weights: Floats, rows: Ints, statistic: int, min_valid: float, tile: int, out: Floats
 ) -> None:
     stocks, window = values.shape[1], len(weights)
-    count, total, squares, kept = np.empty(tile), np.empty(tile), np.empty(tile), np.empty(tile)
     for left in range(0, stocks, tile):
-        width = min(tile, stocks - left)
         for position in range(len(rows)):
-            for j in range(width):
-                count[j], total[j], squares[j], kept[j] = 0.0, 0.0, 0.0, np.nan
-            for lag in range(min(window, rows[position] + 1)):
-                line, weight = values[rows[position] - lag, left:], weights[window - 1 - lag]
+            row = rows[position]
+            days = min(window, row + 1)
+            for start in range(left, min(left + tile, stocks), WIDTH):
+                column = min(start, stocks - WIDTH)
+                count = total = spread(0.0)
                 if statistic == _STD:
                     # Distances from the newest value don't cancel, and are all 0 in a constant window.
-                    for j in range(width):
-                        x = line[j]
-                        anchor = kept[j] if kept[j] == kept[j] else x
-                        distance = x - anchor if x == x else 0.0
-                        kept[j] = anchor
-                        count[j] += 1.0 if x == x else 0.0
-                        total[j] += distance
-                        squares[j] += distance * distance
+                    anchor, squares = spread(np.nan), spread(0.0)
+                    for lag in range(days):
+                        x = load(values, row - lag, column)
+                        anchor = pick(anchor == anchor, anchor, x)
+                        distance = pick(x == x, x - anchor, 0.0)
+                        count = count + pick(x == x, 1.0, 0.0)
+                        total, squares = total + distance, squares + distance * distance
+                    result = root((squares - total * (total / count)) / (count - 1.0))
                 elif statistic >= _MAX:
-                    for j in range(width):
-                        x = line[j] * weight
-                        count[j] += 1.0 if x == x else 0.0
-                        kept[j] = x if (x > kept[j]) | (kept[j] != kept[j]) else kept[j]
+                    largest, sign = spread(-np.inf), weights[0]
+                    for lag in range(days):
+                        x = load(values, row - lag, column) * sign
+                        count, largest = count + pick(x == x, 1.0, 0.0), pick(x > largest, x, largest)
+                    result = largest * sign
                 else:
-                    for j in range(width):
-                        x = line[j]
-                        count[j] += 1.0 if x == x else 0.0
-                        total[j] += x * weight if x == x else 0.0
-            result = out[position, left:]
-            for j in range(width):
-                n = count[j]
-                if statistic == _COUNT:
-                    value = n
-                elif statistic == _SUM:
-                    value = total[j]
-                elif statistic == _MEAN:
-                    value = total[j] / n
-                elif statistic == _STD:
-                    value = np.sqrt((squares[j] - total[j] * (total[j] / n)) / (n - 1))
-                else:
-                    value = kept[j] * weights[0]
-                result[j] = value if n >= min_valid else np.nan
+                    for lag in range(days):
+                        x = load(values, row - lag, column)
+                        count = count + pick(x == x, 1.0, 0.0)
+                        total = total + pick(x == x, x, 0.0) * weights[window - 1 - lag]
+                    result = count if statistic == _COUNT else total if statistic == _SUM else total / count
+                store(out, position, column, pick(count >= min_valid, result, np.nan))
 
 
 def _rolling(
     values: Floats, weights: Floats, statistic: int, rows: Ints | None, min_valid: int | None
 ) -> Floats:
-    if not len(weights):
-        raise ValueError("A window needs at least one day.")
-    asked = asked_rows(rows, len(values))
-    needed = len(weights) if min_valid is None else max(int(min_valid), int(statistic != _COUNT))
-    out = np.empty((len(asked), values.shape[1]))
-    _roll(
-        kernel_input(values), kernel_input(weights), asked, statistic, needed, tile_width(len(weights)), out
-    )
-    return out
+    asked, lanes, tile = asked_rows(rows, len(values)), lane_input(values), tile_width(len(weights))
+    needed = len(weights) if min_valid is None else max(min_valid, int(statistic != _COUNT))
+    out = np.empty((len(asked), lanes.shape[1]))
+    _roll(lanes, kernel_input(weights), asked, statistic, float(needed), tile, out)
+    return lane_output(out, values.shape[1])
 
 
 def rolling_count(

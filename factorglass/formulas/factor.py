@@ -1,0 +1,27 @@
+"""A formula as a factor that any recipe can name."""
+
+from factorglass.arrays import Floats
+from factorglass.factors.definition import Factor, FactorData
+from factorglass.formulas.engine import evaluate
+from factorglass.formulas.operators import lookback
+from factorglass.formulas.parser import parse
+from factorglass.formulas.terminals import inputs_of, read_panel, terminals_of
+
+
+def as_factor(name: str, text: str, *, direction: int = 0, family: str = "formula") -> Factor:
+    """The factor that a formula defines. Its values are the formula's own: `direction` doesn't sign them."""
+    formula = parse(text)
+    terminals = terminals_of([formula])
+
+    def compute(data: FactorData) -> Floats:
+        return evaluate([formula], read_panel(data.market, terminals), data.rows)[0]
+
+    return Factor(
+        name=name,
+        family=family,
+        description=formula.text,
+        direction=direction,
+        inputs=inputs_of(["close", *terminals]),
+        history=lookback(formula),
+        compute=compute,
+    )

@@ -1,0 +1,1 @@
+"""Mining new factors by genetic programming over price and volume formulas."""
