@@ -1,6 +1,6 @@
 """The contract of each input table."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import pandera.polars as pa
 import polars as pl
@@ -8,13 +8,10 @@ import polars.selectors as cs
 
 from factorglass.errors import InputError
 from factorglass.market.tables import INPUT_TABLES
+from factorglass.readers.adjusted import PRICES
+from factorglass.readers.bars import RANGE_SLACK, SHARES
+from factorglass.readers.tidy import SNAPSHOT, sums_to
 from schemas.contract import enforce, rule
-
-PRICES = ("open", "high", "low", "close", "pre_close", "limit_up", "limit_down")
-SHARES = ("total_shares", "float_shares", "free_shares")
-# Vendors round each price of a day on its own, so one may stray a little outside the day's range.
-SLACK = 0.011
-WEIGHT_SUM_SLACK = 0.02
 
 Rules = Iterator[tuple[str, pl.Expr]]
 
@@ -30,8 +27,8 @@ def _bars() -> Rules:
         yield f"{name} isn't negative", pl.col(name) >= 0
     yield "high isn't below low", pl.col("high") >= pl.col("low")
     for name in ("open", "close"):
-        yield f"{name} isn't above high", pl.col(name) <= pl.col("high") + SLACK
-        yield f"{name} isn't below low", pl.col(name) >= pl.col("low") - SLACK
+        yield f"{name} isn't above high", pl.col(name) <= pl.col("high") + RANGE_SLACK
+        yield f"{name} isn't below low", pl.col(name) >= pl.col("low") - RANGE_SLACK
     yield "limit_up isn't below limit_down", pl.col("limit_up") >= pl.col("limit_down")
 
 
@@ -40,13 +37,10 @@ def _announced() -> Rules:
 
 
 def _index_weights() -> Rules:
-    weight, snapshot = pl.col("weight"), ("index_code", "date")
+    weight = pl.col("weight")
     yield "weight isn't negative", weight >= 0
-    whole = (weight.sum() - 1).abs() <= WEIGHT_SUM_SLACK
-    yield (
-        "each day's weight of an index sums to 1, or to 100 in percent",
-        (whole | (weight.count() == 0)).over(snapshot),
-    )
+    unweighted = (weight.count() == 0).over(SNAPSHOT)
+    yield "an index's weight on a date sums to 1, or to 100 in percent", sums_to(1) | unweighted
 
 
 VALUE_RULES = {
@@ -77,11 +71,9 @@ def _distinct(key: list[str], rows: pl.DataFrame) -> pl.Expr:
 def input_schema(name: str, rows: pl.DataFrame) -> pa.DataFrameSchema:
     """The contract of the input table `name`, with the rules that apply to the columns of `rows`."""
     table = INPUT_TABLES[name]
-    present: Collection[str] = set(rows.columns)
-    # A bar without a close is kept: it holds shares or a factor that came before the day's prices.
-    filled = [column for column in table.required if (name, column) != ("bars", "close")]
+    present = set(rows.columns)
     key = [column for column in table.key if column in present]
-    rules = [(f"{column} has a value", pl.col(column).is_not_null()) for column in filled]
+    rules = [(f"{column} has a value", pl.col(column).is_not_null()) for column in table.required]
     rules += VALUE_RULES.get(name, [])
     rules = [(text, holds) for text, holds in rules if set(holds.meta.root_names()).issubset(present)]
     if any(dtype.is_float() for dtype in rows.dtypes):

@@ -1,0 +1,93 @@
+"""Lay tables over each other by key, a column at a time, so that no second copy of a table is ever held."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from factorglass.arrays import Flags, Ints
+
+# Up to this many possible keys per row, marking each in a bitmap beats sorting.
+_DENSE = 16
+
+
+def _ranks(values: pl.Series) -> tuple[Ints, int]:
+    """Whole numbers in the order of `values`, nulls first, and a bound on them."""
+    if values.dtype == pl.String:
+        values = values.cast(pl.Enum(values.unique().drop_nulls().sort()))
+    numbers = values.to_physical()
+    if numbers.has_nulls():
+        numbers = numbers.cast(pl.Int64).fill_null(cast(int, numbers.min() or 0) - 1)
+    ranks = numbers.to_numpy(writable=True)
+    ranks -= ranks.min() if len(ranks) else 0
+    return ranks, int(ranks.max(initial=0)) + 1
+
+
+def _closed_up(numbers: Ints, bound: int) -> tuple[np.ndarray, int]:
+    """Each number's rank among the distinct ones, and how many those are."""
+    if bound > _DENSE * len(numbers):
+        distinct, ranks = np.unique(numbers, return_inverse=True)
+        return ranks, len(distinct)
+    taken = np.zeros(bound, dtype=bool)
+    taken[numbers] = True
+    before = np.cumsum(taken, dtype=np.int32)
+    before -= 1
+    return before[numbers], int(before[-1]) + 1
+
+
+class Overlay:
+    """The sorted distinct keys of several tables, and where each table's rows fall among them."""
+
+    def __init__(self, parts: Sequence[pl.DataFrame], key: Sequence[str]) -> None:
+        self.parts = [part.clone() for part in parts]
+        keys = pl.concat(
+            [part.select(name for name in key if name in part) for part in parts], how="diagonal"
+        )
+        numbers, bound = np.zeros(keys.height, dtype=np.int64), 1
+        for values in (keys[name] for name in key if name in keys):
+            if bound > 2**31:
+                numbers, bound = _closed_up(numbers, bound)
+            ranks, size = _ranks(values)
+            numbers = numbers.astype(np.int64, copy=False)
+            numbers *= size
+            numbers += ranks
+            bound *= size
+        numbers, self.height = _closed_up(numbers, bound)
+        self.slots: list[Ints] = np.split(numbers, np.cumsum([part.height for part in parts])[:-1])
+        """For each part, the row of the result that each of its rows goes to."""
+        self.overlaps = self.height < keys.height
+
+    def repeated(self, part: int) -> pl.DataFrame:
+        """The rows of one part whose key another of its rows has too."""
+        slots = self.slots[part]
+        return self.parts[part].filter(pl.Series(np.bincount(slots)[slots] > 1))
+
+    def shared(self) -> list[Flags]:
+        """For each part, which of its rows have a key that some other row has too."""
+        times = np.bincount(np.concatenate(self.slots))
+        return [times[slots] > 1 for slots in self.slots]
+
+    def combine(self, columns: Sequence[str]) -> pl.DataFrame:
+        """One row per key, each cell from the last row that has a value. The parts are used up."""
+        combined, picks = [], dict[tuple[int, ...], pl.Series]()
+        for name in columns:
+            holders = tuple(number for number, part in enumerate(self.parts) if name in part)
+            if not holders:
+                continue
+            values = pl.concat([self.parts[number].drop_in_place(name) for number in holders])
+            if self.overlaps and values.has_nulls():
+                rows = self._picks(holders, values.is_not_null().to_numpy())
+            else:
+                rows = picks[holders] = (
+                    picks[holders] if holders in picks else self._picks(holders, slice(None))
+                )
+            combined.append(values.gather(rows))
+        return pl.DataFrame(combined)
+
+    def _picks(self, holders: tuple[int, ...], filled: np.ndarray | slice) -> pl.Series:
+        """For each key, the last filled row among the `holders`; null where there is none."""
+        slots = np.concatenate([self.slots[n] for n in holders]) if holders[1:] else self.slots[holders[0]]
+        last = np.full(self.height, -1, dtype=np.int32)
+        np.maximum.at(last, slots[filled], np.arange(len(slots), dtype=np.int32)[filled])
+        return pl.Series(last).cast(pl.UInt32, strict=False)
