@@ -31,7 +31,7 @@ def tile_width(window: int) -> int:
 
 
 def lane_input(values: Floats) -> Floats:
-    """`kernel_input` with at least `WIDTH` stocks. The last lanes of a wider array overlap their neighbours."""
+    """`kernel_input` with at least `WIDTH` stocks, so that the last lanes can overlap their neighbours."""
     missing = WIDTH - values.shape[1]
     return kernel_input(np.pad(values, ((0, 0), (0, missing))) if missing > 0 else values)
 
