@@ -11,7 +11,16 @@ from numpy.typing import NDArray
 
 from factorglass.arrays import Floats, Floats32, Ints
 from factorglass.errors import InputError
-from factorglass.trees.nodes import CATEGORY_BITS, NODE, TREE, Columns, Layout, depth_first, link_nodes, round_down
+from factorglass.trees.nodes import (
+    CATEGORY_BITS,
+    NODE,
+    TREE,
+    Columns,
+    Layout,
+    depth_first,
+    link_nodes,
+    round_down,
+)
 
 INTEGER_FIELDS = ("feature", "rule")
 REAL_FIELDS = ("threshold", "value", "cover", "gain")
@@ -74,6 +83,8 @@ class TreeEnsemble:
         """The kernels' view. Building it checks every index that they will follow."""
         if self.feature.size and not -1 <= self.feature.min() <= self.feature.max() < self.n_features:
             raise InputError(f"A tree splits on a feature outside the model's {self.n_features}.")
+        if self.rule.min(initial=0) < 0:
+            raise InputError("A split has an unknown rule.")
         nodes = np.zeros(self.feature.size, NODE)
         for name in ("feature", "rule", "threshold", "value"):
             nodes[name] = getattr(self, name)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from factorglass.arrays import Floats
-from factorglass.errors import InputError
+from factorglass.errors import InputError, SettingsError
 from factorglass.trees.predictor import Predictor
 
 Response = Callable[[Floats], Floats]
@@ -22,6 +22,11 @@ def softmax(margins: Floats) -> Floats:
     """Class probabilities from margins whose first axis runs over the classes."""
     odds = np.exp(margins - margins.max(axis=0))
     return odds / odds.sum(axis=0)
+
+
+def without_single_output(array: Floats) -> Floats:
+    """Drop a last axis of outputs if there is only one."""
+    return array[..., 0] if array.shape[-1] == 1 else array
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +48,18 @@ class FittedModel:
     @property
     def n_features(self) -> int:
         return self.outputs[0].n_features
+
+    def names(self) -> list[str]:
+        """The features' names: x0, x1 and so on if the model knows none."""
+        return list(self.feature_names or (f"x{at}" for at in range(self.n_features)))
+
+    def chosen(self, output: int | None) -> int:
+        """The position of the class or output to explain, which only a model with one may leave out."""
+        if output is None and len(self.outputs) == 1:
+            return 0
+        if output not in range(len(self.outputs)):
+            raise SettingsError(f"Choose a class or output with output=0 to {len(self.outputs) - 1}.")
+        return int(output or 0)
 
     def only_output(self) -> Predictor:
         if len(self.outputs) != 1:

@@ -40,12 +40,10 @@ def add_trees(
                     node = nodes[at]
                     if node.feature < 0:
                         continue
-                    feature, threshold, missing_left = node.feature, thresholds[at], node.rule != 0
+                    feature, threshold, gap_as = node.feature, thresholds[at], node.gap_as
                     here, left, right = np.int32(at), np.int32(at + 1), node.right
                     for row in range(count):
-                        child = (
-                            left if below(columns[feature, first + row], threshold, missing_left) else right
-                        )
+                        child = left if below(columns[feature, first + row], threshold, gap_as) else right
                         now = reached[row]
                         # Written as arithmetic, since a conditional store becomes a slow masked one.
                         reached[row] = now ^ ((here ^ child) if now == here else 0)

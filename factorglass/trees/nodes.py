@@ -15,7 +15,6 @@ ZERO_IS_MISSING = 2
 CATEGORICAL = 4
 
 CATEGORY_BITS = 32
-_NAN = np.float32(np.nan)
 _LIGHTGBM_ZERO = float(np.float32(1e-35))
 # The SHAP kernel reads a row's direction from the sign of (went left - share), which must never be 0.
 _LEAST_SHARE = 1e-14
@@ -29,6 +28,7 @@ NODE = np.dtype(
         ("level", np.int32),
         ("previous", np.int32),  # the nearest ancestor that tests the same feature, or -1
         ("distinct", np.int32),  # features tested from the root down to here
+        ("gap_as", np.float32),  # -inf or NaN: what a gap is compared as, to go left or right
         ("threshold", np.float64),
         ("value", np.float64),  # a leaf's output; at a split, the mean below it by cover
         ("share", np.float64),  # of the cover, going left
@@ -82,10 +82,9 @@ def last_double_of(values: Floats32) -> Floats:
 
 
 @njit(nogil=True, cache=True, inline="always")
-def below(x: float, threshold: float, missing_left: bool) -> bool:
+def below(x: float, threshold: float, gap_as: float) -> bool:
     """Whether x goes left at an ordinary split. Has no branch, so that loops over rows vectorise."""
-    stand_in = threshold if missing_left else _NAN
-    return (x if x == x else stand_in) <= threshold
+    return (x if x == x else gap_as) <= threshold
 
 
 @njit(nogil=True, cache=True, inline="always")
@@ -97,7 +96,7 @@ def goes_left(nodes: Records, categories: Ints, at: int, x: float) -> bool:
             return _is_listed(categories, np.int64(at), np.float64(x), nodes[at].threshold)
         if abs(x) <= _LIGHTGBM_ZERO:
             return rule & MISSING_LEFT != 0
-    return below(x, nodes[at].threshold, rule & MISSING_LEFT != 0)
+    return below(x, nodes[at].threshold, nodes[at].gap_as)
 
 
 @njit(nogil=True, cache=True)
@@ -132,6 +131,7 @@ def link_nodes(nodes: Records, cover: Floats, trees: Records) -> None:
                 above = nodes[above].parent
             node.previous = above
             node.distinct += above < 0
+            node.gap_as = -np.inf if node.rule & MISSING_LEFT else np.nan
             tree.rules |= node.rule
             parent = at
             continue

@@ -14,7 +14,7 @@ from factorglass.errors import InputError, StoreError
 from factorglass.trees.ensemble import INTEGER_FIELDS, REAL_FIELDS, TreeEnsemble
 from factorglass.trees.margin_kernel import add_linear, add_trees
 from factorglass.trees.nodes import Columns, as_columns
-from factorglass.trees.shift_kernel import add_shifts
+from factorglass.trees.shift_kernel import tree_shifts
 
 Link = Literal["identity", "logistic"]
 
@@ -69,8 +69,6 @@ class Predictor:
     def linear_terms(self, values: Columns, features: Ints | slice = slice(None)) -> Floats:
         """coefficient * (value - centre), or 0 at a gap, for values whose first axis runs over the features."""
         shape = (-1,) + (1,) * (values.ndim - 1)
-        if not self.coefficients[features].any():
-            return np.zeros(values.shape)
         terms = values - self.centre[features].reshape(shape)
         with np.errstate(invalid="ignore"):
             terms *= self.coefficients[features].reshape(shape)
@@ -83,14 +81,14 @@ class Predictor:
         The features must be distinct. Exactly 0 where the model doesn't use the feature.
         """
         columns = as_columns(X, self.n_features)
-        values = np.require(values, columns.dtype, ["C", "W"])
+        values = np.asarray(values, columns.dtype)
         if values.shape[::2] != (features.size, len(X)) or values.ndim != 3:
             raise InputError(f"Replacement values must be (features, variants, rows), not {values.shape}.")
-        out = self.linear_terms(values, features)
+        out = tree_shifts(self.trees, columns, features, values) if self.trees else np.zeros(values.shape)
         if self.coefficients.any():
-            out -= self.linear_terms(columns[features], features)[:, None]
-        if self.trees:
-            add_shifts(self.trees, columns, features, values, out)
+            out += (
+                self.linear_terms(values, features) - self.linear_terms(columns[features], features)[:, None]
+            )
         return out
 
     def widened(self, columns: Ints, width: int) -> Predictor:

@@ -39,7 +39,7 @@ def read_lightgbm(model: Any) -> FittedModel:
     ]
     names = head["feature_names"].split(" ")
     unnamed = names == [f"Column_{at}" for at in range(len(names))]
-    classes = getattr(model, "classes_", None)
+    classes = getattr(model, "classes_", np.arange(count) if count > 1 else None)
     return FittedModel(
         outputs, response, None if unnamed else names, classes, levels=booster.pandas_categorical or {}
     )

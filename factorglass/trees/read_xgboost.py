@@ -19,7 +19,7 @@ _LOGISTIC = {"binary:logistic", "reg:logistic"}
 _EXPONENTIAL = {"count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"}
 _TYPES = {
     ord(code): np.dtype(name)
-    for code, name in zip("dDiUIlL", ">f4 >f8 i1 u1 >i2 >i4 >i8".split(), strict=True)
+    for code, name in zip("dDiUIlL", [">f4", ">f8", "i1", "u1", ">i2", ">i4", ">i8"], strict=True)
 }
 _VECTOR_LEAF = re.compile(rb"size_leaf_vectorSL\x00{7}(?!\x01[01])")
 
@@ -53,7 +53,7 @@ def read_xgboost(model: Any) -> FittedModel:
         outputs,
         _response(objective),
         booster.feature_names,
-        getattr(model, "classes_", None),
+        getattr(model, "classes_", np.arange(count) if objective.startswith("multi:") else None),
         rounds_inputs=True,
         missing=np.nan if missing is None else missing,
         levels=levels,
@@ -80,7 +80,7 @@ def _base_margins(text: str, objective: str) -> Floats:
 
 def _arrays(raw: bytes, key: bytes) -> tuple[NDArray[Any], Ints]:
     """Every typed array that is stored under this key, joined, and the length of each."""
-    marker = b"L" + len(key).to_bytes(8, "big") + key + b"[$"
+    marker = b"\0" + bytes([len(key)]) + key + b"[$"  # a key follows its length
     pieces, lengths, dtype = [], [], np.dtype(np.int64)
     at = raw.find(marker)
     while at >= 0:
@@ -91,6 +91,17 @@ def _arrays(raw: bytes, key: bytes) -> tuple[NDArray[Any], Ints]:
         lengths.append(length)
         at = raw.find(marker, end)
     return np.frombuffer(b"".join(pieces), dtype), np.array(lengths, np.int64)
+
+
+def _tree_weights(raw: bytes, count: int) -> Floats:
+    """DART's weights, or ones. They are stored as a count and then a type code before each number."""
+    at = raw.find(b"\x0bweight_drop[")
+    if at < 0:
+        return np.ones(count)
+    stored = raw[at + len(b".weight_drop[") :]
+    if not stored.startswith(b"#L" + count.to_bytes(8, "big")):
+        raise InputError("This version of XGBoost stores DART's weights in a form that isn't supported.")
+    return np.frombuffer(stored, [("code", "S1"), ("weight", ">f4")], count, 10)["weight"].astype(np.float64)
 
 
 def _ensembles(raw: bytes, width: int, bases: Floats, rounds: tuple[int, int] | None) -> list[TreeEnsemble]:
@@ -104,13 +115,12 @@ def _ensembles(raw: bytes, width: int, bases: Floats, rounds: tuple[int, int] | 
     left, right = (_arrays(raw, key)[0].astype(np.int64) for key in (b"left_children", b"right_children"))
     shift = np.repeat(roots, sizes)
     left, right = np.where(left < 0, -1, left + shift), right + shift
-    dart_weights = _arrays(raw, b"weight_drop")[0]
     linked = TreeEnsemble(
         feature=_arrays(raw, b"split_indices")[0].astype(np.int32),
         rule=_arrays(raw, b"default_left")[0].astype(np.int32),
         # XGBoost tests x < condition.
         threshold=last_double_of(np.nextafter(conditions.astype(np.float32), np.float32(-np.inf))),
-        value=conditions.astype(np.float64) * (np.repeat(dart_weights, sizes) if dart_weights.size else 1.0),
+        value=conditions.astype(np.float64) * np.repeat(_tree_weights(raw, sizes.size), sizes),
         cover=_arrays(raw, b"sum_hessian")[0].astype(np.float64),
         gain=_arrays(raw, b"loss_changes")[0].astype(np.float64),
         base=0.0,

@@ -12,30 +12,39 @@ The split adds reach * dm/dt * (the left subtree's mean - the right one's) to it
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
-from numba import njit
 
 from factorglass.arrays import Floats, Ints
 from factorglass.trees.ensemble import TreeEnsemble
-from factorglass.trees.nodes import MISSING_LEFT, Columns, Records, below, goes_left
+from factorglass.trees.lanes import LANES, if_below, kernel, load, scratch, spread, stage, step, store
+from factorglass.trees.nodes import MISSING_LEFT, Columns, Records, goes_left
 
-_BLOCK = 128
+_BLOCK = 15 * LANES
 _TINY = 1e-300  # keeps 0 / 0 out of a held feature's splits where the prior underflows
 
 
-def add_shap(ensemble: TreeEnsemble, columns: Columns, out: Floats, held: int = -1, known: bool = False) -> None:
-    """out (features, rows) += the trees' SHAP values.
+def tree_shap(ensemble: TreeEnsemble, columns: Columns, held: int = -1, known: bool = False) -> Floats:
+    """The trees' SHAP values, (features, rows).
 
     With `held`, only the trees that test that feature count, in the game where it is always known, or never.
     """
     nodes, trees, categories = ensemble.layout
     if held >= 0 and trees.size:
         trees = trees[np.logical_or.reduceat(ensemble.feature == held, trees["start"])]
+    out = scratch(*columns.shape)
     if trees.size:
-        rules = _quadratures((int(trees["distinct"].max()) + 1) // 2)
-        depth = int(trees["depth"].max())
-        _add_shap(nodes, trees, categories, columns, *rules, depth, int(held), float(known), out)
+        points, weights = _quadratures((int(trees["distinct"].max()) + 1) // 2)
+        depth, most = int(trees["depth"].max()), points.shape[1]
+        # Each level has `most` lines, one for each point. A root's parent, which every row reaches, comes first.
+        reach, pull = scratch((depth + 1) * most, _BLOCK), scratch(depth + 2, _BLOCK)
+        reach[:most] = 1.0
+        # A left and a right child's means for each level. The root's right stays 0, and stands in for leaves.
+        means = scratch((2 * depth + 2) * most, _BLOCK)
+        work = (points, weights, scratch(2 * len(columns), _BLOCK), pull, reach, means, np.zeros((4, most)))
+        _add_shap(nodes, trees, categories, columns, *work, int(held), float(known), out)
+    return out[:, : columns.shape[1]]
 
 
 @cache
@@ -48,7 +57,7 @@ def _quadratures(most: int) -> tuple[Floats, Floats]:
     return points, weights
 
 
-@njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
+@kernel
 def _add_shap(
     nodes: Records,
     trees: Records,
@@ -56,100 +65,145 @@ def _add_shap(
     columns: Columns,
     points: Floats,
     weights: Floats,
-    depth: int,
+    block: Floats,
+    pull: Floats,
+    reach: Floats,
+    means: Floats,
+    rates: Floats,
     held: int,
     held_at: float,
     out: Floats,
 ) -> None:
-    # One function, because passing arrays between numba's functions costs as much as these short loops do.
-    width, rows = columns.shape
-    most = points.shape[1]
-    # A node of level l uses row l + 1. Row 0 is a parent for the root, which every row reaches.
-    pull, reach = np.zeros((depth + 2, _BLOCK)), np.zeros((depth + 2, most, _BLOCK))
-    for q in range(most):
-        for r in range(_BLOCK):
-            reach[0, q, r] = 1.0
-    # Rows 2 * l and 2 * l + 1 hold a left and a right child's means. Row 1 stays 0, and stands in for leaves.
-    means = np.zeros((2 * depth + 2, most, _BLOCK))
-    found = np.zeros((width, _BLOCK))
-    for start in range(0, rows, _BLOCK):
-        first, count = np.uint64(start), np.uint64(min(_BLOCK, rows - start))
+    for first in range(0, columns.shape[1], _BLOCK):
+        count = min(_BLOCK, columns.shape[1] - first)
+        stage(columns, first, count, block)
         for index in range(trees.size):
             n = (trees[index].distinct + 1) // 2
             for at in range(trees[index].start, trees[index].stop):
-                node = nodes[at]
-                if node.feature >= 0:
-                    up, level, feature = np.uint64(node.level), np.uint64(node.level + 1), np.uint64(node.feature)
-                    share, threshold, missing_left = node.share, node.threshold, node.rule != 0
-                    if node.rule > MISSING_LEFT:
-                        for row in range(count):
-                            left = goes_left(nodes, categories, at, columns[feature, first + row])
-                            pull[level, row] = left - share
+                if nodes[at].feature >= 0:
+                    _find_pull(nodes, categories, at, block, count, pull)
+                    parent = nodes[at].parent if nodes[at].parent >= 0 else at
+                    _find_rates(nodes[parent], points, weights, n, held, held_at, rates, 0)
+                    if _is_twig(nodes, at):
+                        _find_rates(nodes[at], points, weights, n, held, held_at, rates, 2)
+                        _finish_twig(nodes, at, n, first, count, rates, pull, reach, means, out)
                     else:
-                        for row in range(count):
-                            left = below(columns[feature, first + row], threshold, missing_left)
-                            pull[level, row] = 1 - share if left else -share
-                    if node.previous >= 0:
-                        earlier = np.uint64(nodes[node.previous].level + 1)
-                        side = 1.0 if at < nodes[node.previous].right else -1.0
-                        for r in range(_BLOCK):
-                            pull[level, r] *= 1.0 if pull[earlier, r] * side > 0 else 0.0
-                    parent = nodes[node.parent if node.parent >= 0 else at]
-                    side = 1.0 if at < parent.right else -1.0
-                    taken = 1.0 if node.parent < 0 else parent.share if side > 0 else 1 - parent.share
-                    own = np.uint64(2 * node.level + (side < 0))
-                    for q in range(n):
-                        t = held_at if parent.feature == held else points[n, q]
-                        lean = side * t / (parent.prior * (1 - t) + t + _TINY)
-                        if not _is_twig(nodes, at):
-                            for r in range(_BLOCK):
-                                reach[level, q, r] = reach[up, q, r] * (taken + lean * pull[up, r])
-                            continue
-                        # Nearly half of all splits have two leaves, and are finished here in one pass.
-                        slope, weight = _rates(node, points[n, q], weights[n, q], held, held_at)
-                        middle, gap = node.value, nodes[at + 1].value - nodes[at + 2].value
-                        slope, steady, lean = slope * gap, taken * weight * gap, lean * weight * gap
-                        for r in range(_BLOCK):
-                            e = pull[level, r]
-                            found[feature, r] += e * reach[up, q, r] * (steady + lean * pull[up, r])
-                            means[own, q, r] = middle + slope * e
+                        _descend(nodes, at, n, count, rates, pull, reach)
                     continue
-                # A leaf completes every split whose right subtree ends with it.
-                done = at
+                done = at  # a leaf completes every split whose right subtree ends with it
                 while nodes[done].parent >= 0 and nodes[nodes[done].parent].right == done:
                     done = nodes[done].parent
-                    if _is_twig(nodes, done):
-                        continue
-                    node = nodes[done]
-                    level, feature, share = np.uint64(node.level + 1), np.uint64(node.feature), node.share
-                    own = np.uint64(2 * node.level + (node.parent >= 0 and done != node.parent + 1))
-                    low, high = nodes[done + 1], nodes[node.right]
-                    low_row = np.uint64(1 if low.feature < 0 else 2 * node.level + 2)
-                    high_row = np.uint64(1 if high.feature < 0 else 2 * node.level + 3)
-                    low_leaf = low.value if low.feature < 0 else 0.0
-                    high_leaf = high.value if high.feature < 0 else 0.0
-                    for q in range(n):
-                        slope, weight = _rates(node, points[n, q], weights[n, q], held, held_at)
-                        for r in range(_BLOCK):
-                            e, right = pull[level, r], means[high_row, q, r] + high_leaf
-                            gap = means[low_row, q, r] + low_leaf - right
-                            found[feature, r] += weight * e * reach[level, q, r] * gap
-                            means[own, q, r] = right + (share + slope * e) * gap
-        for column in range(width):
-            for row in range(count):
-                out[column, first + row] += found[column, row]
-            for r in range(_BLOCK):
-                found[column, r] = 0.0
+                    if not _is_twig(nodes, done):
+                        _find_rates(nodes[done], points, weights, n, held, held_at, rates, 2)
+                        _finish_split(nodes, done, n, first, count, rates, pull, reach, means, out)
 
 
-@njit(nogil=True, cache=True, inline="always")
+@step
 def _is_twig(nodes: Records, at: int) -> bool:
     return (nodes[at + 1].feature < 0) & (nodes[at + 2].feature < 0)
 
 
-@njit(nogil=True, cache=True, inline="always")
-def _rates(node: np.record, point: float, weight: float, held: int, held_at: float) -> tuple[float, float]:
-    """For a pull of 1: m - share, and the quadrature weight times dm/dt."""
-    t = held_at if node.feature == held else point
-    inverse = 1 / (node.prior * (1 - t) + t + _TINY)
-    return t * inverse, 0.0 if node.feature == held else weight * node.prior * inverse * inverse
+@step
+def _find_rates(
+    node: Any, points: Floats, weights: Floats, n: int, held: int, held_at: float, rates: Floats, line: int
+) -> None:
+    """For a pull of 1, at each point: m - share in rates[line], and the weighted dm/dt in the next line."""
+    fixed, free = (held_at, 0.0) if node.feature == held else (0.0, 1.0)
+    for q in range(n):
+        t = fixed + free * points[n, q]
+        inverse = 1 / (node.prior * (1 - t) + t + _TINY)
+        rates[line, q] = t * inverse
+        rates[line + 1, q] = free * weights[n, q] * node.prior * inverse * inverse
+
+
+@step
+def _find_pull(nodes: Records, categories: Ints, at: int, block: Floats, count: int, pull: Floats) -> None:
+    node = nodes[at]
+    feature, line, share = node.feature, node.level + 1, node.share
+    if node.rule > MISSING_LEFT:
+        for r in range(count):
+            pull[line, r] = goes_left(nodes, categories, at, block[2 * feature, r]) - share
+    else:
+        source, threshold = 2 * feature + (node.rule & MISSING_LEFT), node.threshold
+        for r in range(0, count, LANES):
+            store(pull, line, r, if_below(load(block, source, r), threshold, 1 - share, -share))
+    if node.previous >= 0:
+        earlier, side = nodes[node.previous].level + 1, 1.0 if at < nodes[node.previous].right else -1.0
+        for r in range(0, count, LANES):
+            store(pull, line, r, load(pull, line, r) * if_below(load(pull, earlier, r) * side, 0.0, 0.0, 1.0))
+
+
+@step
+def _branch(nodes: Records, at: int) -> tuple[float, float]:
+    """The share of its parent's cover that a node has, and 1 for a left child or a root, else -1."""
+    parent = nodes[at].parent
+    if parent < 0:
+        return 1.0, 1.0
+    return (nodes[parent].share, 1.0) if at == parent + 1 else (1 - nodes[parent].share, -1.0)
+
+
+@step
+def _descend(nodes: Records, at: int, n: int, count: int, rates: Floats, pull: Floats, reach: Floats) -> None:
+    level, most = nodes[at].level, rates.shape[1]
+    taken, side = _branch(nodes, at)
+    for r in range(0, count, LANES):
+        lean = load(pull, level, r) * side
+        for q in range(n):
+            arriving = load(reach, level * most + q, r) * (taken + lean * rates[0, q])
+            store(reach, (level + 1) * most + q, r, arriving)
+
+
+@step
+def _finish_twig(
+    nodes: Records,
+    at: int,
+    n: int,
+    first: int,
+    count: int,
+    rates: Floats,
+    pull: Floats,
+    reach: Floats,
+    means: Floats,
+    out: Floats,
+) -> None:
+    """`_descend` and `_finish_split` in one pass for a split with two leaves, as nearly half of them are."""
+    level, feature, mean, most = nodes[at].level, nodes[at].feature, nodes[at].value, rates.shape[1]
+    taken, side = _branch(nodes, at)
+    own, gap = (2 * level + (side < 0)) * most, nodes[at + 1].value - nodes[at + 2].value
+    for r in range(0, count, LANES):
+        steady, leaning, moved = spread(0.0), spread(0.0), load(pull, level + 1, r) * gap
+        for q in range(n):
+            arriving = load(reach, level * most + q, r) * rates[3, q]
+            steady, leaning = steady + arriving, leaning + arriving * rates[0, q]
+            store(means, own + q, r, mean + moved * rates[2, q])
+        total = steady * taken + leaning * side * load(pull, level, r)
+        store(out, feature, first + r, load(out, feature, first + r) + moved * total)
+
+
+@step
+def _finish_split(
+    nodes: Records,
+    at: int,
+    n: int,
+    first: int,
+    count: int,
+    rates: Floats,
+    pull: Floats,
+    reach: Floats,
+    means: Floats,
+    out: Floats,
+) -> None:
+    """Add the split's term to its feature, and pass its mean up."""
+    level, feature, share, most = nodes[at].level, nodes[at].feature, nodes[at].share, rates.shape[1]
+    own = (2 * level + (_branch(nodes, at)[1] < 0)) * most
+    left, right = nodes[at + 1], nodes[nodes[at].right]
+    left_line, left_leaf = (most, left.value) if left.feature < 0 else ((2 * level + 2) * most, 0.0)
+    right_line, right_leaf = (most, right.value) if right.feature < 0 else ((2 * level + 3) * most, 0.0)
+    for r in range(0, count, LANES):
+        pulled, total = load(pull, level + 1, r), spread(0.0)
+        for q in range(n):
+            low = load(means, right_line + q, r) + right_leaf
+            gap = load(means, left_line + q, r) + left_leaf - low
+            total = total + gap * load(reach, (level + 1) * most + q, r) * rates[3, q]
+            store(means, own + q, r, low + gap * (share + pulled * rates[2, q]))
+        store(out, feature, first + r, load(out, feature, first + r) + pulled * total)

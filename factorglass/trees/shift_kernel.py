@@ -5,125 +5,168 @@ that feature which the changed row reaches, of V(the child that it now takes) - 
 V is computed once, and each replacement costs one comparison for each split on its feature.
 """
 
+from typing import Any
+
 import numpy as np
-from numba import njit
 
-from factorglass.arrays import Floats, Ints
+from factorglass.arrays import Flags, Floats, Ints
 from factorglass.trees.ensemble import TreeEnsemble
-from factorglass.trees.nodes import MISSING_LEFT, Columns, Records, below, goes_left
+from factorglass.trees.lanes import LANES, if_below, kernel, load, scratch, spread, stage, step, store
+from factorglass.trees.nodes import MISSING_LEFT, Columns, Records, as_columns, goes_left
 
-_BLOCK = 256
+_BLOCK = 7 * LANES
 # Larger trees are walked row by row: a sweep's cost grows with the nodes, a walk's only with the depth.
-_SWEPT_NODES = 1023
-_SLOTS = 2**15
+_SWEPT_NODES = 2047
 
 
-def add_shifts(
-    ensemble: TreeEnsemble, columns: Columns, features: Ints, values: Columns, out: Floats
-) -> None:
-    """out[i, k, row] += the change in output when the row's features[i] alone becomes values[i, k, row].
+def tree_shifts(ensemble: TreeEnsemble, columns: Columns, features: Ints, values: Columns) -> Floats:
+    """At [i, k, row], the change in output when the row's features[i] alone becomes values[i, k, row].
 
     The features must be distinct.
     """
     nodes, trees, categories = ensemble.layout
     slots = np.full(ensemble.n_features + 1, -1)  # the extra one is what a leaf's feature, -1, looks up
     slots[features] = np.arange(features.size)
-    slot_of = slots[ensemble.feature]
-    swept = (trees["rules"] <= MISSING_LEFT) & (trees["stop"] - trees["start"] <= _SWEPT_NODES)
-    swept &= features.size <= _SLOTS
+    lines = values.shape[0] * values.shape[1]
+    replacements = as_columns(values.reshape(lines, values.shape[2]).T, lines)
+    inputs = (slots[ensemble.feature], columns, replacements, values.shape[1])
+    out = scratch(*replacements.shape)
+    sizes = trees["stop"] - trees["start"]
+    swept = (trees["rules"] <= MISSING_LEFT) & (sizes <= _SWEPT_NODES)
     if swept.any():
-        _sweep(nodes, trees[swept], ensemble.thresholds_for(columns), slot_of, columns, values, out)
+        size, depth = sizes[swept].max(), trees["depth"][swept].max()
+        work = [scratch(n, _BLOCK) for n in (2 * len(columns), 2 * lines, size, 2 * depth + 2, lines)]
+        _sweep(nodes, trees[swept], *inputs, np.zeros((2, nodes.size), np.bool_), *work, out)
     if not swept.all():
-        _walk(nodes, trees[~swept], categories, slot_of, columns, values, out)
+        _walk(nodes, trees[~swept], categories, *inputs, out)
+    return out[:, : values.shape[2]].reshape(values.shape)
 
 
-@njit(nogil=True, cache=True, inline="always")
-def _mark_needed(nodes: Records, root: int, stop: int, slot_of: Ints, leads: Ints, under: Ints) -> None:
-    """Flag the nodes at or above a replaced feature's split (`leads`), and those at or below one (`under`)."""
-    for at in range(root, stop):
-        leads[at - root] = slot_of[at] >= 0
-        under[at - root] = slot_of[at] >= 0 or (at > root and under[nodes[at].parent - root] != 0)
-    for at in range(stop - 1, root, -1):
-        leads[nodes[at].parent - root] |= leads[at - root]
-
-
-@njit(nogil=True, cache=True, inline="always")
-def _mark(slot: int) -> np.int32:
-    """Bits that no other slot's mark contains, so a union of marks shows whether it holds only one."""
-    return np.int32(slot << 15 | (_SLOTS - 1 - slot)) if slot >= 0 else np.int32(-1)
-
-
-@njit(nogil=True, cache=True)
+@kernel
 def _sweep(
-    nodes: Records, trees: Records, thresholds: Columns, slot_of: Ints, columns: Columns, values: Columns, out: Floats
+    nodes: Records,
+    trees: Records,
+    slot_of: Ints,
+    columns: Columns,
+    values: Columns,
+    variants: int,
+    needed: Flags,
+    block: Floats,
+    new_block: Floats,
+    misses: Floats,
+    subtree: Floats,
+    moves: Floats,
+    out: Floats,
 ) -> None:
-    rows = columns.shape[1]
-    leads, under = np.empty(_SWEPT_NODES, np.int64), np.empty(_SWEPT_NODES, np.int64)
-    # For each node, the marks of the features whose splits keep the unchanged row from it.
-    blockers = np.empty((_SWEPT_NODES, _BLOCK), np.int32)
-    # Rows 2 * level and 2 * level + 1 hold V of a left and of a right child.
-    subtree = np.empty((_SWEPT_NODES + 3, _BLOCK))
-    if_left, if_right, gated = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
-    for start in range(0, rows, _BLOCK):
-        first, count = np.uint64(start), np.uint64(min(_BLOCK, rows - start))
-        for row in range(count):
-            blockers[0, row] = 0
+    """`misses` counts, for each node of a tree, the ancestors at which the unchanged row turns away from it.
+
+    Lines 2 * level and 2 * level + 1 of `subtree` hold V of a left and of a right child.
+    """
+    _mark_needed(nodes, slot_of, needed)
+    for first in range(0, columns.shape[1], _BLOCK):
+        count = min(_BLOCK, columns.shape[1] - first)
+        stage(columns, first, count, block)
+        stage(values, first, count, new_block)
         for index in range(trees.size):
             root, stop = trees[index].start, trees[index].stop
-            _mark_needed(nodes, root, stop, slot_of, leads, under)
             for at in range(root + 1, stop):
-                if leads[at - root]:
+                if needed[0, at]:
                     up = nodes[at].parent
-                    feature, threshold, missing_left = nodes[up].feature, thresholds[up], nodes[up].rule != 0
-                    mark, none = _mark(slot_of[up]), np.int32(0)
-                    by_left, by_right = (none, mark) if at == up + 1 else (mark, none)
-                    for row in range(count):
-                        left = below(columns[feature, first + row], threshold, missing_left)
-                        blockers[at - root, row] = blockers[up - root, row] | (by_left if left else by_right)
+                    line, threshold, on_left = (
+                        _line(nodes[up], nodes[up].feature),
+                        nodes[up].threshold,
+                        at == up + 1,
+                    )
+                    for r in range(0, count, LANES):
+                        missed = if_below(load(block, line, r), threshold, 1.0 - on_left, 1.0 * on_left)
+                        store(misses, at - root, r, load(misses, up - root, r) + missed)
             for at in range(stop - 1, root - 1, -1):
-                if not under[at - root]:
-                    continue
-                node = nodes[at]
-                own, low = 2 * node.level + (at != node.parent + 1), 2 * node.level + 2
-                feature, threshold, missing_left = node.feature, thresholds[at], node.rule != 0
-                if feature < 0:
-                    value = node.value
-                    for row in range(count):
-                        subtree[own, row] = value
-                    continue
-                for row in range(count):
-                    a, b = subtree[low, row], subtree[low + 1, row]
-                    subtree[own, row] = a if below(columns[feature, first + row], threshold, missing_left) else b
-                slot = slot_of[at]
-                if slot < 0:
-                    continue
-                others = np.int32(~_mark(slot))
-                for row in range(count):
-                    reachable = 1.0 if np.int32(blockers[at - root, row] & others) == 0 else 0.0
-                    a, b, now = subtree[low, row], subtree[low + 1, row], subtree[own, row]
-                    if_left[row], if_right[row] = (a - now) * reachable, (b - now) * reachable
-                for k in range(values.shape[1]):
-                    if node.previous < 0:
-                        for row in range(count):
-                            a, b = if_left[row], if_right[row]
-                            left = below(values[slot, k, first + row], threshold, missing_left)
-                            out[slot, k, first + row] += a if left else b
-                        continue
-                    for row in range(count):
-                        a, b = if_left[row], if_right[row]
-                        gated[row] = a if below(values[slot, k, first + row], threshold, missing_left) else b
-                    above = node.previous
-                    while above >= 0:  # the new value must also pass the earlier splits on its feature
-                        limit, gap_left = thresholds[above], nodes[above].rule != 0
-                        a, b = (1.0, 0.0) if at < nodes[above].right else (0.0, 1.0)
-                        for row in range(count):
-                            gated[row] *= a if below(values[slot, k, first + row], limit, gap_left) else b
-                        above = nodes[above].previous
-                    for row in range(count):
-                        out[slot, k, first + row] += gated[row]
+                if needed[1, at]:
+                    _find_subtree(nodes[at], at, count, block, subtree)
+                if slot_of[at] >= 0:
+                    lines = (slot_of[at] * variants, (slot_of[at] + 1) * variants)
+                    _add_moves(nodes, at, root, lines, count, block, new_block, misses, subtree, moves)
+        for k in range(values.shape[0]):
+            for r in range(0, count, LANES):
+                store(out, k, first + r, load(moves, k, r))
+                store(moves, k, r, 0.0)
 
 
-@njit(nogil=True, cache=True)
+@step
+def _line(node: Any, source: int) -> int:
+    """The staged copy of a line whose gaps go this node's way."""
+    return 2 * source + (node.rule & MISSING_LEFT)
+
+
+@step
+def _find_subtree(node: Any, at: int, count: int, block: Floats, subtree: Floats) -> None:
+    own, below = 2 * node.level + (at != node.parent + 1), 2 * node.level + 2
+    line, threshold, value = _line(node, node.feature), node.threshold, node.value
+    if node.feature < 0:
+        for r in range(0, count, LANES):
+            store(subtree, own, r, value)
+        return
+    for r in range(0, count, LANES):
+        left, right = load(subtree, below, r), load(subtree, below + 1, r)
+        store(subtree, own, r, if_below(load(block, line, r), threshold, left, right))
+
+
+@step
+def _add_moves(
+    nodes: Records,
+    at: int,
+    root: int,
+    lines: tuple[int, int],
+    count: int,
+    block: Floats,
+    new_block: Floats,
+    misses: Floats,
+    subtree: Floats,
+    moves: Floats,
+) -> None:
+    """Add one split's term to each of the lines that replace its feature."""
+    node = nodes[at]
+    own, below = 2 * node.level + (at != node.parent + 1), 2 * node.level + 2
+    feature, threshold, copy, repeated = node.feature, node.threshold, _line(node, 0), node.previous >= 0
+    for r in range(0, count, LANES):
+        # Only misses at splits on other features keep the changed row away.
+        others = load(misses, at - root, r)
+        if repeated:
+            others = others - _own_misses(nodes, at, block, feature, r)
+        now = load(subtree, own, r)
+        left = if_below(others, 0.0, load(subtree, below, r) - now, 0.0)
+        right = if_below(others, 0.0, load(subtree, below + 1, r) - now, 0.0)
+        for k in range(lines[0], lines[1]):
+            move = if_below(load(new_block, 2 * k + copy, r), threshold, left, right)
+            if repeated:
+                move = if_below(_own_misses(nodes, at, new_block, k, r), 0.0, move, 0.0)
+            store(moves, k, r, load(moves, k, r) + move)
+
+
+@step
+def _mark_needed(nodes: Records, slot_of: Ints, needed: Flags) -> None:
+    """Flag the nodes at or above a replaced feature's split in line 0, and those at or below one in line 1."""
+    for at in range(nodes.size):
+        needed[0, at] = slot_of[at] >= 0
+        needed[1, at] = slot_of[at] >= 0 or (nodes[at].parent >= 0 and needed[1, nodes[at].parent])
+    for at in range(nodes.size - 1, -1, -1):
+        if nodes[at].parent >= 0:
+            needed[0, nodes[at].parent] |= needed[0, at]
+
+
+@step
+def _own_misses(nodes: Records, at: int, block: Floats, source: int, r: int) -> Any:
+    """At how many earlier splits on the node's own feature the staged values turn away from it."""
+    total, above = spread(0.0), nodes[at].previous
+    while above >= 0:
+        split = nodes[above]
+        on_left = 1.0 if at < split.right else 0.0
+        total = total + if_below(load(block, _line(split, source), r), split.threshold, 1 - on_left, on_left)
+        above = split.previous
+    return total
+
+
+@kernel
 def _walk(
     nodes: Records,
     trees: Records,
@@ -131,6 +174,7 @@ def _walk(
     slot_of: Ints,
     columns: Columns,
     values: Columns,
+    variants: int,
     out: Floats,
 ) -> None:
     for index in range(trees.size):
@@ -143,14 +187,10 @@ def _walk(
             while split >= 0:
                 slot = slot_of[split]
                 if slot >= 0 and nodes[split].previous < 0:
-                    for k in range(values.shape[1]):
+                    for k in range(slot * variants, (slot + 1) * variants):
                         at = split
                         while nodes[at].feature >= 0:
-                            x = (
-                                values[slot, k, row]
-                                if slot_of[at] == slot
-                                else columns[nodes[at].feature, row]
-                            )
+                            x = values[k, row] if slot_of[at] == slot else columns[nodes[at].feature, row]
                             at = at + 1 if goes_left(nodes, categories, at, x) else nodes[at].right
-                        out[slot, k, row] += nodes[at].value - value
+                        out[k, row] += nodes[at].value - value
                 split = nodes[split].parent

@@ -1,0 +1,108 @@
+"""LIME: a sparse linear model of the predictions around one row."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from factorglass.arrays import Floats
+from factorglass.errors import SettingsError
+from factorglass.explain.subject import moments, subject_of
+from factorglass.trees.nodes import Columns
+
+
+@dataclass(frozen=True, eq=False)
+class LocalFit:
+    """prediction ≈ intercept + weights @ (the distance from the row, in standard deviations of each factor)."""
+
+    names: list[str]
+    weights: Floats
+    intercept: float  # the local model's prediction for the row itself
+    prediction: float  # the model's own
+    r2: float  # the weighted share of the model's local variance that the fit explains
+    sampled: Floats  # the model's prediction for each sample
+    fitted: Floats  # and the local model's
+
+    def ranking(self) -> list[tuple[str, float]]:
+        """The factors that the Lasso kept, with their weights, largest in size first."""
+        order = np.argsort(-np.abs(self.weights), kind="stable")
+        return [(self.names[at], float(self.weights[at])) for at in order if self.weights[at]]
+
+
+class _Cloud(NamedTuple):
+    steps: Floats  # (features, samples), standard normal
+    typed_steps: Columns  # the same numbers in float32
+    weights: Floats  # by distance; they sum to 1
+    mean: Floats
+    covariance: Floats
+
+
+def lime(
+    model: Any,
+    X: Any,
+    row: int,
+    *,
+    n_samples: int = 5000,
+    penalty: float = 1e-3,
+    kernel_width: float | None = None,
+    random_state: int = 0,
+    output: int | None = None,
+) -> LocalFit:
+    """Explain X[row] by a Lasso fitted to the model's predictions or probabilities on Gaussian samples around it.
+
+    Samples spread by each factor's standard deviation in X, and weigh exp(-distance² / (2 * kernel_width²)); the
+    width defaults to 0.75 * sqrt(features). The penalty is a share of the predictions' standard deviation.
+    A gap, a category and a constant stay as they are, and get no weight. Every row gets the same draws, so
+    a result doesn't depend on what was explained before.
+    """
+    subject = subject_of(model, X, least_rows=2)
+    (rows, width), chosen = subject.X.shape, subject.model.chosen(output)
+    kernel_width = 0.75 * width**0.5 if kernel_width is None else kernel_width
+    if not -rows <= row < rows:
+        raise SettingsError(f"There is no row {row} among X's {rows}.")
+    if n_samples < 2 * (width + 1) or penalty <= 0 or kernel_width <= 0:
+        raise SettingsError(
+            f"LIME needs {2 * (width + 1)} or more samples, and a positive penalty and width."
+        )
+    point, scale = subject.X[row], moments(subject.X)[1]
+    scale[list(subject.levels)] = 0
+    cloud = _cloud(width, n_samples, kernel_width, random_state)
+    samples = cloud.typed_steps * scale.astype(point.dtype)[:, None]
+    samples += point[:, None]
+    predictions = subject.model.response(subject.model.margins(samples.T))[chosen]
+    weights, intercept = _lasso(cloud, predictions, np.flatnonzero(np.isfinite(point) & (scale > 0)), penalty)
+    fitted = intercept + weights @ cloud.steps
+    total = cloud.weights @ (predictions - cloud.weights @ predictions) ** 2
+    r2 = 1 - cloud.weights @ (predictions - fitted) ** 2 / total if np.ptp(predictions) else 1.0
+    # The first sample is the row itself.
+    return LocalFit(subject.names, weights, intercept, float(predictions[0]), float(r2), predictions, fitted)
+
+
+@lru_cache(maxsize=2)
+def _cloud(width: int, n_samples: int, kernel_width: float, seed: int) -> _Cloud:
+    draws = np.random.default_rng(seed).standard_normal((width, n_samples), np.float32)
+    draws[:, 0] = 0
+    steps = draws.astype(np.float64)
+    weights = np.exp(-np.einsum("ij,ij->j", steps, steps) / (2 * kernel_width**2))
+    weights /= weights.sum()
+    if 1 / (weights @ weights) < 2:
+        raise SettingsError(f"A kernel_width of {kernel_width:g} gives weight to the row alone; widen it.")
+    mean, scaled = steps @ weights, steps * np.sqrt(weights)
+    return _Cloud(steps, draws, weights, mean, scaled @ scaled.T - np.outer(mean, mean))
+
+
+def _lasso(cloud: _Cloud, predictions: Floats, varied: Any, penalty: float) -> tuple[Floats, float]:
+    """The weights and the intercept. A Cholesky factor stands in for the samples: it has the same covariance."""
+    from sklearn.linear_model import lasso_path
+
+    mean, weights = cloud.weights @ predictions, np.zeros(len(cloud.steps))
+    if varied.size and np.ptp(predictions):
+        deviation = np.sqrt(cloud.weights @ (predictions - mean) ** 2)
+        covariances = cloud.steps @ (cloud.weights * (predictions - mean) / deviation)
+        lower = np.linalg.cholesky(cloud.covariance[np.ix_(varied, varied)])
+        target = np.linalg.solve(lower, covariances[varied])
+        alphas = np.array([penalty / varied.size])
+        path = lasso_path(lower.T, target, alphas=alphas, precompute=False, check_input=False, tol=1e-8)
+        weights[varied] = path[1][:, 0] * deviation
+    return weights, float(mean - weights @ cloud.mean)
