@@ -14,8 +14,8 @@ from factorglass.readers.units import STOCK, close, slack, strays, vwap
 PRICES = ("open", "high", "low", "close", "pre_close", "limit_up", "limit_down")
 _GROUP = "__group__"
 _SCALED = (
-    "Prices are adjusted. Returns are as given; traded prices were recovered from amount over volume, to the "
-    "tick if the file has four decimals and otherwise too roughly (about 1%) to tell a close at a price limit"
+    "Prices are adjusted. Returns are as given; traded prices were recovered from amount over volume, mostly "
+    "to the tick if the file has four decimals, else too roughly (about 1%) to tell a close at a price limit"
 )
 _SHIFTED = (
     "Prices have dividends subtracted, which distorts returns. Traded prices and returns were estimated from "
@@ -30,7 +30,15 @@ def is_adjusted(bars: pl.DataFrame) -> pl.Expr:
     days = odd.sort_by("date").drop_nulls()
     widespread = bool(bars.select(odd.mean() > 0.2).item())
     lasting = days.head(3).all() | days.tail(3).all() | ((days.mean() > 0.2) & (days.sum() > 2))
-    return (lasting & (days.len() >= (1 if widespread else 3))).over(STOCK)
+    # A small dividend moves the mean price out of the range only on quiet days.
+    hinted = days.any() & (((close - close.round(3)).abs() > 1e-6).mean() > 0.2)
+    hinted |= (days.mean() > 0.01) & (days.sum() > 2)
+    if "pre_close" in bars:
+        # Only traded prices drop on an ex-rights day.
+        hinted &= ~(pl.col("pre_close").sort_by("date") < 0.997 * close.sort_by("date").shift()).any()
+    elif "adj_factor" in bars:
+        hinted = pl.lit(False)
+    return ((lasting & (days.len() >= (1 if widespread else 3))) | hinted).fill_null(False).over(STOCK)
 
 
 def rescaled(bars: pl.DataFrame, scale: pl.Expr) -> pl.DataFrame:
@@ -71,7 +79,9 @@ def _refuse_unrelated(rows: pl.DataFrame, log: Log) -> None:
     """Raise for a stock whose mean price doesn't follow its prices: then no adjustment explains the gap."""
     move = typical.diff() / slope / mean_price
     gap = (move - mean_price.diff() / mean_price).abs().median()
-    unrelated = (gap > 0.005) & (gap > 0.8 * move.abs().median()) & (pl.len() > 4)
+    day_range = ((pl.col("top") - pl.col("bottom")) / slope / mean_price).median()
+    beyond_chance = pl.when(pl.len() > 30).then(0.005).when(pl.len() > 4).then(0.03 + day_range)
+    unrelated = (gap > beyond_chance) & (gap > 0.95 * move.abs().median())
     absurd = ~mean_price.median().is_between(0.01, 1e6) | (slope.last() < 0.02) | (slope.min() <= 0)
     wrong = rows.filter((unrelated.fill_null(False) | absurd).over(_GROUP))
     if wrong.height:
@@ -109,26 +119,40 @@ def _unscaled(rows: pl.DataFrame, log: Log) -> pl.DataFrame:
     return rows.with_columns(on_ticks(pl.col(name), 0.005) for name in PRICES if name in rows)
 
 
-def _unshifted(rows: pl.DataFrame, log: Log) -> pl.DataFrame:
-    def slopes(lag: int) -> pl.Expr:
-        """Adjusted against traded moves, where the move is large enough to measure."""
-        return pl.when(mean_price.diff(lag).abs() > 0.015 * mean_price).then(
-            typical.diff(lag) / mean_price.diff(lag)
-        )
-
-    level = (typical / mean_price).median()
-    # Too few days to measure: a price near the traded one has had no split since.
-    guess = pl.when((level - 1).abs() < 0.3).then(1.0).otherwise(level)
-    local = slopes(1).rolling_median(61, min_samples=5, center=True).forward_fill().backward_fill()
-    rows = rows.with_columns(slope=local.fill_null(guess).over(_GROUP))
-    _refuse_unrelated(rows, log)
-    # The slope changes only when shares are split, and then the traded price drops alone.
-    splits = ((typical.diff() / slope - mean_price.diff()) > 0.045 * mean_price).fill_null(True)
-    rows = rows.with_columns(spell=splits.over(_GROUP).cum_sum())
-    measured = pl.when(slopes(10).count() >= 10).then(slopes(10).median()).otherwise(slope.median())
-    rows = rows.with_columns(
-        slope=pl.when((measured - 1).abs() < 0.04).then(1.0).otherwise(measured).over("spell")
+def _moves_ratio(lag: int) -> pl.Expr:
+    """Adjusted against traded moves, where the move is large enough to measure."""
+    return pl.when(mean_price.diff(lag).abs() > 0.015 * mean_price).then(
+        typical.diff(lag) / mean_price.diff(lag)
     )
+
+
+def _with_slopes(rows: pl.DataFrame) -> pl.DataFrame:
+    """`rows` with a `slope` that is constant within each `spell` between splits."""
+    # The slope changes only when shares are split, and then the traded price drops alone.
+    drop = typical.diff() / slope - mean_price.diff()
+    ratio = typical / mean_price
+    splits = (drop > 0.045 * mean_price) | (
+        (ratio / ratio.shift() > 1.045) & (mean_price.pct_change() < -0.12)
+    )
+    rows = rows.with_columns(spell=splits.fill_null(True).over(_GROUP).cum_sum())
+    measured = pl.when(_moves_ratio(10).count() >= 15).then(_moves_ratio(10).median())
+    rows = rows.with_columns(slope=measured.over("spell"))
+    # A spell too short to measure borrows its neighbour's shift, which a split leaves as it was.
+    rows = rows.with_columns(shift=(slope * mean_price - typical).median().over("spell"))
+    rows = rows.with_columns(pl.col("shift").backward_fill().forward_fill().over(_GROUP))
+    borrowed = ((typical + pl.col("shift")) / mean_price).median()
+    # With nothing to measure at all, a price near the traded one is taken to have had no split since.
+    guess = pl.when((ratio.median() - 1).abs() < 0.15).then(1.0).otherwise(ratio.median())
+    found = pl.coalesce(slope, pl.when(borrowed > 0).then(borrowed), guess)
+    unsplit = ((found - 1).abs() < 0.04) | ((ratio.median() - 1).abs() < 0.04)
+    return rows.with_columns(slope=pl.when(unsplit).then(1.0).otherwise(found).over("spell"))
+
+
+def _unshifted(rows: pl.DataFrame, log: Log) -> pl.DataFrame:
+    local = _moves_ratio(1).rolling_median(61, min_samples=15, center=True).forward_fill().backward_fill()
+    rows = rows.with_columns(slope=local.fill_null(typical / mean_price).over(_GROUP))
+    _refuse_unrelated(rows, log)
+    rows = _with_slopes(rows)
     scaled = slope * mean_price
     shift = (scaled - typical).rolling_median(11, min_samples=1, center=True).over("spell")
     rows = rows.with_columns(shift=shift.clip(scaled - pl.col("top"), scaled - pl.col("bottom")))

@@ -32,6 +32,11 @@ def has_st(name: pl.Expr) -> pl.Expr:
     return name.str.normalize("NFKC").str.contains(r"(?i)^(XD|XR|DR|[SGN])?\s*\*?\s*(ST|PT)")
 
 
+def _anywhere(bars: pl.DataFrame, holds: pl.Expr) -> bool:
+    """Whether `holds` on some row. Streaming spares clean data the cost of whole intermediate columns."""
+    return bool(bars.lazy().select(holds.any()).collect(engine="streaming").item())
+
+
 def series_of(bars: pl.DataFrame) -> pl.Expr:
     """A number for each file. The files that hold a single day are one series together."""
     days = bars.group_by(FILE).agg(single=pl.col("date").min() == pl.col("date").max())
@@ -42,7 +47,7 @@ def series_of(bars: pl.DataFrame) -> pl.Expr:
 def _traded_days(bars: pl.DataFrame, log: Log) -> pl.DataFrame:
     halted = [~pl.col("traded")] if "traded" in bars else []
     halted += [pl.col("suspended")] if "suspended" in bars else []
-    if {"volume", "close"} <= set(bars.columns):
+    if {"volume", "close"} <= set(bars.columns) and (bars["volume"] == 0).any():
         prices = pl.min_horizontal(name for name in PRICES[:4] if name in bars)
         halted.append((volume == 0) & (prices.fill_null(0) == 0))
     return log.keep(bars, ~pl.any_horizontal(halted), "suspended days") if halted else bars
@@ -65,7 +70,9 @@ def _with_ingredients_used(bars: pl.DataFrame, layout: Layout, log: Log) -> pl.D
     if not layout.is_own:
         # Vendors write zero for a value that they lack, and for the limits of a day that has none.
         optional = ("pre_close", "limit_up", "limit_down", *SHARES)
-        bars = bars.with_columns(pl.col(name).replace(0, None) for name in optional if name in bars)
+        bars = bars.with_columns(
+            pl.col(name).replace(0, None) for name in optional if name in bars and (bars[name] == 0).any()
+        )
     if "name_then" in bars and "is_st" not in bars:
         bars = bars.with_columns(is_st=has_st(pl.col("name_then")))
     if "close" not in bars:
@@ -81,15 +88,20 @@ def _with_ingredients_used(bars: pl.DataFrame, layout: Layout, log: Log) -> pl.D
     )
 
 
+def _without_noise(bars: pl.DataFrame) -> pl.DataFrame:
+    """Prices that have been through float32, as Yahoo's and Qlib's have, back on their ticks."""
+    if not _anywhere(bars, close != close.round(2)):
+        return bars
+    return bars.with_columns(on_ticks(pl.col(name), _FLOAT32_NOISE) for name in PRICES if name in bars)
+
+
 def _without_bad_ticks(bars: pl.DataFrame, log: Log) -> pl.DataFrame:
     """Blank a vendor's rare day whose range misses its open or close. The contract refuses more of them."""
     if not {"open", "high", "low"} <= set(bars.columns):
         return bars
-    ends = ("open", "close")
-    bad = (pl.max_horizontal(ends) > pl.col("high") + RANGE_SLACK) | (
-        pl.min_horizontal(ends) < pl.col("low") - RANGE_SLACK
-    )
-    if not 0 < (bars.select(bad.mean()).item() or 0) < _RARE:
+    top, bottom, opening = pl.col("high") + RANGE_SLACK, pl.col("low") - RANGE_SLACK, pl.col("open")
+    bad = (opening > top) | (close > top) | (opening < bottom) | (close < bottom)
+    if not _anywhere(bars, bad) or bars.select(bad.mean()).item() >= _RARE:
         return bars
     log.tally("Blanked the open, high and low of days on which they contradict the range", bars.filter(bad))
     return bars.with_columns(pl.when(~bad.fill_null(False)).then(pl.col("open", "high", "low")))
@@ -137,18 +149,17 @@ def traded_bars(bars: pl.DataFrame, layout: Layout, log: Log) -> tuple[pl.DataFr
     if layout.vendor.prices == "times_factor" and "adj_factor" in bars:
         bars = _without_factor(bars)
     if not layout.is_own:
-        bars = bars.with_columns(on_ticks(pl.col(name), _FLOAT32_NOISE) for name in PRICES if name in bars)
-        bars = _without_bad_ticks(bars, log)
+        bars = _without_bad_ticks(_without_noise(bars), log)
     if not {"volume", "amount"} <= set(bars.columns):
         return _by_their_labels(bars, log)
     odd = strays(bars.columns)
-    if not bars.lazy().select(odd.any()).collect(engine="streaming").item():
+    if not _anywhere(bars, odd):
         return bars, bars.clear()
     bars = bars.with_columns(series_of(bars).alias(SERIES))
-    if bars.select(odd.mean() > 0.5).item() or bars.select((odd & (vwap > 50 * close)).any()).item():
+    if bars.select(odd.mean() > 0.5).item() or _anywhere(bars, odd & (vwap > 50 * close)):
         bars = with_fitting_units(bars, layout.units, log)
-    suspects = pl.col("code").is_in(bars.filter(odd)["code"].unique().implode())
-    others, bars = bars.filter(~suspects), bars.filter(suspects).filter(close.is_not_null())
+    suspects = pl.col("code").is_in(bars.filter(odd)["code"].unique().implode()) & close.is_not_null()
+    others, bars = bars.filter(~suspects), bars.filter(suspects)
     if "adj_factor" in bars:
         multiplied = (strays(bars.columns, vwap * factor).mean() < odd.mean() / 2).over(STOCK)
         log.tally("Divided prices by adj_factor, which they came multiplied by", bars.filter(multiplied))

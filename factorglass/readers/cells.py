@@ -1,5 +1,6 @@
 """Columns of cells as numbers, dates, flags and text. What can't be read is refused with its row."""
 
+import math
 from collections.abc import Callable, Collection, Mapping
 
 import polars as pl
@@ -18,7 +19,12 @@ _POINT_IS_DECIMAL = r"^[-+]?(0|\d{4,})?\.\d|\.(\d{1,2}|\d{4,})(\D|$)|,\d{3}[.,]"
 def per_distinct(values: pl.Series, convert: Callable[[str], object], dtype: type[pl.DataType]) -> pl.Series:
     """`convert` applied to the text of each cell, at the cost of one call per distinct value."""
     distinct = values.unique().drop_nulls()
-    converted = pl.Series(values.name, [convert(text) for text in distinct.cast(pl.String)], dtype)
+    converted = pl.Series(values.name, [convert(text) for text in distinct.cast(pl.String).to_list()], dtype)
+    return _spread(values, distinct, converted)
+
+
+def _spread(values: pl.Series, distinct: pl.Series, converted: pl.Series) -> pl.Series:
+    dtype = converted.dtype
     if values.dtype == dtype and converted.equals(distinct):
         return values
     if values.dtype == pl.String:
@@ -49,8 +55,9 @@ def as_dates(cells: pl.DataFrame, name: str, log: Log) -> pl.Series:
     values = cells[name]
     if values.dtype == pl.Date:
         return values
-    texts = values.unique().drop_nulls().cast(pl.String)
-    order = settled_order(texts)
+    distinct = values.unique().drop_nulls()
+    pairs = [readings(text) for text in distinct.cast(pl.String).to_list()]
+    order = settled_order(pairs)
     if order is None:
         unclear = cells.filter(per_distinct(values, lambda text: len(set(readings(text))) > 1, pl.Boolean))
         raise log.error(
@@ -58,7 +65,7 @@ def as_dates(cells: pl.DataFrame, name: str, log: Log) -> pl.Series:
             f"{name} {unclear[name][0]!r} is ambiguous: the column doesn't show whether days or months "
             "come first. Write dates as 2024-01-31.",
         )
-    return per_distinct(values, lambda text: readings(text)[order], pl.Date)
+    return _spread(values, distinct, pl.Series(name, [pair[order] for pair in pairs], pl.Date))
 
 
 def as_flags(cells: pl.DataFrame, name: str, true_when: Collection[str] | None, log: Log) -> pl.Series:
@@ -82,6 +89,11 @@ def refuse_unread(cells: pl.DataFrame, read: pl.Series, wanted: str, log: Log) -
             raise log.error(failed, f"{read.name} is {str(failed[read.name][0])[:60]!r}, not {wanted}.")
 
 
+def is_finite(values: pl.Series) -> bool:
+    """Whether no value is NaN or infinite. A sum shows that in one cheap pass."""
+    return math.isfinite(values.sum()) or values.is_finite().all()
+
+
 def as_numbers(cells: pl.DataFrame, units: Mapping[str, float], log: Log) -> list[pl.Series]:
     """The columns named in `units` as Float64 times their unit, null where a cell spells no number."""
     plain = {name: cells[name].cast(pl.Float64, strict=False) for name in units}
@@ -94,7 +106,7 @@ def as_numbers(cells: pl.DataFrame, units: Mapping[str, float], log: Log) -> lis
         comma = _comma_is_decimal(texts, cells, log)
         plain |= {text.name: _spelled(text, comma, units[text.name]) for text in texts}
     scaled = (values if units[name] == 1 else values * units[name] for name, values in plain.items())
-    return [values.fill_nan(None) if values.is_nan().any() else values for values in scaled]
+    return [values if is_finite(values) else values.fill_nan(None) for values in scaled]
 
 
 def _comma_is_decimal(texts: pl.DataFrame, cells: pl.DataFrame, log: Log) -> bool:

@@ -11,6 +11,7 @@ from factorglass.readers.cells import (
     as_numbers,
     as_text,
     is_blank,
+    is_finite,
     per_distinct,
     refuse_unread,
 )
@@ -67,7 +68,7 @@ def _numbers(cells: pl.DataFrame, layout: Layout, log: Log) -> list[pl.Series]:
             log.note("Ignored columns of text in exposures", values.name)
             continue
         refuse_unread(cells, values, "a number", log)
-        if values.is_infinite().any():
+        if not is_finite(values):
             raise log.error(cells.filter(values.is_infinite()), f"{values.name} is infinite.")
         numbers.append(values)
     return numbers

@@ -45,9 +45,9 @@ def readings(text: str) -> tuple[date | None, date | None]:
     return day, day
 
 
-def settled_order(texts: Iterable[str]) -> int | None:
-    """Which of `readings` a column uses; None if 01/02/2024 could be either, or the column mixes both."""
-    pairs = [pair for pair in map(readings, texts) if pair[0] != pair[1]]
+def settled_order(column: Iterable[tuple[date | None, date | None]]) -> int | None:
+    """Which of its `readings` a column uses; None if 01/02/2024 could be either, or it mixes both."""
+    pairs = [pair for pair in column if pair[0] != pair[1]]
     possible = [order for order in (0, 1) if all(pair[order] for pair in pairs)]
     return possible[0] if len(possible) == 1 or not pairs else None
 

@@ -3,6 +3,7 @@
 import csv
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -47,8 +48,8 @@ def _walk(top: Path, log: Log) -> list[Path]:
     return sorted(found)
 
 
-def _open(source: Source, text: TextReader, recogniser: Recogniser, log: Log) -> Iterator[Sheet]:
-    suffix = source.path.suffix.lower()
+def _open(source: Source, text: TextReader) -> Iterator[Sheet]:
+    suffix, recogniser, log = source.path.suffix.lower(), text.recogniser, text.log
     if source.path.is_dir():
         return qlib_sheets(source, log)
     if suffix in PARQUET:
@@ -60,24 +61,29 @@ def _open(source: Source, text: TextReader, recogniser: Recogniser, log: Log) ->
     return text.add(source)
 
 
+def _sheets_under(top: Path, argument: int, text: TextReader) -> Iterator[Sheet]:
+    if not (top.is_dir() or top.is_file()):
+        raise InputError(f"{top}: there is no such file or folder.")
+    if top.is_file() and top.suffix.lower() not in READABLE:
+        raise InputError(f"{top}: this kind of file isn't read. These are: {', '.join(READABLE)}.")
+    for path in _walk(top, text.log) if top.is_dir() else [top]:
+        try:
+            if path.is_file() and not path.stat().st_size:
+                text.log.note("Skipped empty files", path.name)
+                continue
+            yield from _open(Source(path, argument), text)
+        except UnrecognisedError:
+            if path == top or path.suffix.lower() not in DOUBTFUL:
+                raise
+            text.log.note("Skipped files that hold no input table", path.name)
+        except (OSError, UnicodeError, BadZipFile, csv.Error, pl.exceptions.PolarsError) as error:
+            raise InputError(f"{path}: this file can't be read: {str(error).splitlines()[0]}") from None
+
+
 def sheets_in(paths: Sequence[Path], recogniser: Recogniser, log: Log) -> Iterator[Sheet]:
     """The cells of every file in `paths`. A table that can't be read is an error, never skipped."""
-    text = TextReader(recogniser, log)
-    for argument, top in enumerate(map(Path, paths)):
-        if not (top.is_dir() or top.is_file()):
-            raise InputError(f"{top}: there is no such file or folder.")
-        if top.is_file() and top.suffix.lower() not in READABLE:
-            raise InputError(f"{top}: this kind of file isn't read. These are: {', '.join(READABLE)}.")
-        for path in _walk(top, log) if top.is_dir() else [top]:
-            try:
-                if path.is_file() and not path.stat().st_size:
-                    log.note("Skipped empty files", path.name)
-                    continue
-                yield from _open(Source(path, argument), text, recogniser, log)
-            except UnrecognisedError:
-                if path == top or path.suffix.lower() not in DOUBTFUL:
-                    raise
-                log.note("Skipped files that hold no input table", path.name)
-            except (OSError, BadZipFile, csv.Error, pl.exceptions.PolarsError) as error:
-                raise InputError(f"{path}: this file can't be read: {str(error).splitlines()[0]}") from None
-    yield from text.flush()
+    with ThreadPoolExecutor(1) as parser:
+        text = TextReader(recogniser, log, parser)
+        for argument, top in enumerate(paths):
+            yield from _sheets_under(Path(top), argument, text)
+        yield from text.finish()

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import takewhile
 
 import polars as pl
@@ -99,9 +100,12 @@ def named_value(source: Source, column: str) -> str | None:
     return next(filter(None, map(code_in, names)), None) or ticker_in(source.path.stem)
 
 
-def _named_table(source: Source) -> str | None:
+@lru_cache(maxsize=1)
+def _hints(source: Source) -> tuple[tuple[str, ...], str | None]:
+    """Which of a code and a date a file's name gives, and the table that it names."""
+    named = tuple(column for column in ("code", "date") if named_value(source, column))
     words = (re.sub(r"[-_ .]*\d[\d_.-]*$", "", name.lower()) for name in (source.sheet, source.path.stem))
-    return next((word for word in (*words, source.path.parent.name.lower()) if word in TABLES), None)
+    return named, next((word for word in (*words, source.path.parent.name.lower()) if word in TABLES), None)
 
 
 class Recogniser:
@@ -121,9 +125,9 @@ class Recogniser:
             layout = self._best(row, (), titled)
             if layout and not layout.missing:
                 # Where no cell need be a number or a date, captions can't be told from data.
-                numeric = pl.Float64 in layout.types.values()
-                captions = list(takewhile(is_caption, remaining)) if numeric else []
-                return self._best(row, captions, titled) or layout, len(above) + 1 + len(captions), titled
+                captions = list(takewhile(is_caption, remaining)) if layout.units else []
+                captioned = self._best(row, captions, titled) if captions else None
+                return captioned or layout, len(above) + 1 + len(captions), titled
             above.append(row)
         raise self._complaint(above, source)
 
@@ -147,8 +151,8 @@ class Recogniser:
         self, header: Sequence[str], captions: Sequence[Sequence[str]], source: Source
     ) -> Layout | None:
         header, units = tuple(cell.strip() for cell in header), header_units(header, captions)
-        named = tuple(column for column in ("code", "date") if named_value(source, column))
-        key = header, units, named, (table := _named_table(source))
+        named, table = _hints(source)
+        key = header, units, named, table
         if key not in self._seen:
             names = set(map(plain, header))
 
@@ -258,6 +262,8 @@ def _as_index(bars: Layout, vendor: Vendor) -> Layout:
 def _finished(layout: Layout, source: Source) -> Layout:
     """`layout` with a user's factors added, once no column that it reads is in doubt."""
     factors = layout.ignored if layout.table == "exposures" else []
+    if "code" in layout.from_name and factors and all(map(code_in, factors)):
+        raise InputError(f"{source}: this has a column per stock. Give each stock and date a row instead.")
     for name in factors:
         if name in (*RESERVED, *layout.positions, *layout.from_name, FILE, LINE):
             raise InputError(f"{source}: `{name}` can't name a factor, since our tables use it. Rename it.")

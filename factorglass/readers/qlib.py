@@ -21,7 +21,7 @@ QLIB = {
     "columns": {"adj_factor": "factor"},
     "prices": "times_factor",
 }
-# Above this every float32 is a whole number.
+# Above this a float32 has hardly any fraction left.
 _WHOLE_FLOATS = 2**22
 
 
@@ -38,21 +38,32 @@ def _field(path: Path, days: int) -> np.ndarray:
     return values
 
 
+def _volume_is_as_traded(folders: list[Path], days: int) -> bool:
+    """Qlib divides volume by the factor, but some folders keep it as traded: then it is whole."""
+    for folder in folders:
+        paths = folder / "volume.day.bin", folder / "factor.day.bin"
+        if all(path.is_file() for path in paths):
+            volume, factor = (_field(path, days) for path in paths)
+            telling = volume[(volume > 0) & (volume < _WHOLE_FLOATS) & (factor != 1)]
+            if len(telling) >= 10:
+                return np.array_equal(telling, telling.round())
+    return False
+
+
 def qlib_sheets(source: Source, log: Log) -> Iterator[Sheet]:
     """A sheet for each stock or index. A row's number is its line in the calendar."""
     recogniser = Recogniser([parse_vendor(QLIB, 1)])
     calendar = source.path / "calendars" / "day.txt"
     days = pl.Series(calendar.read_text(encoding="utf-8-sig").split()).str.to_date("%Y-%m-%d")
-    for folder in sorted((source.path / "features").iterdir()):
+    folders = sorted((source.path / "features").iterdir())
+    volume_as_traded = _volume_is_as_traded(folders, len(days))
+    for folder in folders:
         paths = {name: folder / f"{name}.day.bin" for name in FIELDS}
         fields = {name: _field(path, len(days)) for name, path in paths.items() if path.is_file()}
         if "close" not in fields:
             continue
-        if {"volume", "factor"} <= fields.keys():
-            # Qlib divides volume by the factor, but some folders keep it as traded: then it is whole.
-            small = fields["volume"][fields["volume"] < _WHOLE_FLOATS]
-            if np.array_equal(small, small.round()):
-                fields["volume"] = fields["volume"] / fields["factor"]
+        if volume_as_traded and {"volume", "factor"} <= fields.keys():
+            fields["volume"] = fields["volume"] / fields["factor"]
         place = replace(source, path=folder)
         layout, _, _ = recogniser.locate([["code", "date", *fields]], place)
         columns = [

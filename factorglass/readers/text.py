@@ -3,9 +3,13 @@
 import csv
 import io
 from collections.abc import Iterator
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from factorglass.errors import InputError
@@ -16,7 +20,7 @@ from factorglass.readers.log import FILE, LINE, Log, Source
 from factorglass.readers.sheet import Sheet, numbered
 
 SEPARATORS = ",\t;|"
-BATCH_BYTES = 2**25
+BATCH_BYTES = 2**24
 _LONGEST_HEADER = 2**20
 
 
@@ -24,25 +28,37 @@ _LONGEST_HEADER = 2**20
 class _Piece:
     """Whole lines of one file's data."""
 
-    data: bytes
+    data: memoryview | bytes
     file: int
     first: int
     lines: int
+    separators: int
 
 
-def _as_utf8(data: bytes, source: Source) -> bytes:
+def _as_utf8(data: bytes) -> bytes:
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(data, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=1.0).best()
+    if text is None:
+        raise UnicodeError("it isn't text in UTF-8, GBK or UTF-16")
+    return str(text).encode()
+
+
+_header_as_utf8 = lru_cache(maxsize=8)(_as_utf8)
+
+
+def _content(path: Path) -> bytes:
+    """A file in UTF-8. Most files are ASCII throughout, or below a header that they share."""
+    data = path.read_bytes()
     if not data.isascii():
-        from charset_normalizer import from_bytes
-
-        text = from_bytes(data, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=1.0).best()
-        if text is None:
-            raise InputError(f"{source}: this isn't text in UTF-8, GBK or UTF-16.")
-        data = str(text).encode()
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        header, end, rest = data.partition(b"\n")
+        narrow = rest.isascii() and b"\0" not in data and len(header) < _LONGEST_HEADER
+        data = _header_as_utf8(header) + end + rest if narrow else _as_utf8(data)
+    return data if b"\n" in data else data.replace(b"\r", b"\n")
 
 
 def _split(line: bytes, separator: str | None = None) -> list[str]:
-    text = line.decode(errors="replace").rstrip("\n")
+    text = line.decode(errors="replace").rstrip("\r\n")
     return next(
         csv.reader([text], delimiter=separator or max(SEPARATORS, key=text.count), skipinitialspace=True)
     )
@@ -53,7 +69,7 @@ def _first_lines(data: bytes) -> Iterator[bytes]:
     return islice(iter(lambda: stream.readline(_LONGEST_HEADER), b""), HEADER_ROWS)
 
 
-def _pieces(data: bytes, start: int, file: int, first: int) -> Iterator[_Piece]:
+def _pieces(data: bytes, start: int, separator: str, file: int, first: int) -> Iterator[_Piece]:
     while start < len(data):
         end = data.find(b"\n", start + BATCH_BYTES) + 1 or len(data)
         # A quoted cell may hold line ends.
@@ -61,23 +77,27 @@ def _pieces(data: bytes, start: int, file: int, first: int) -> Iterator[_Piece]:
         while quotes % 2 and end < len(data):
             previous, end = end, data.find(b"\n", end) + 1 or len(data)
             quotes += data.count(b'"', previous, end)
-        piece = data[start:end] if data[end - 1] == ord("\n") else data[start:end] + b"\n"
-        lines = piece.count(b"\n")
-        yield _Piece(piece, file, first, lines)
+        piece = memoryview(data)[start:end] if data[end - 1] == ord("\n") else data[start:end] + b"\n"
+        # Several times quicker than bytes.count.
+        lines, separators = (
+            int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord(c))) for c in ("\n", separator)
+        )
+        yield _Piece(piece, file, first, lines, separators)
         start, first = end, first + lines
 
 
 class TextReader:
-    """Collects text files, and hands out their rows a batch at a time."""
+    """Collects text files, and hands out their rows a batch at a time. `parser` works one batch ahead."""
 
-    def __init__(self, recogniser: Recogniser, log: Log) -> None:
-        self.recogniser, self.log = recogniser, log
+    def __init__(self, recogniser: Recogniser, log: Log, parser: Executor) -> None:
+        self.recogniser, self.log, self.parser = recogniser, log, parser
         self._waiting: dict[tuple[Layout, str], list[_Piece]] = {}
         self._bytes = 0
+        self._parsing: list[Future[list[Sheet]]] = []
 
     def add(self, source: Source) -> Iterator[Sheet]:
         refuse_past(MAX_TEXT_BYTES, source.path.stat().st_size, "bytes", source)
-        data = _as_utf8(source.path.read_bytes(), source)
+        data = _content(source.path)
         layout, above, source = self.recogniser.locate(map(_split, _first_lines(data)), source)
         *top, first_line = [*islice(_first_lines(data), above + 1), b""][: above + 1]
         # Tongdaxin puts tabs in its header and commas in its rows, so the rows have a say.
@@ -87,29 +107,46 @@ class TextReader:
         start, file = sum(map(len, top)), self.log.register(source)
         # One footer would otherwise send each of a vendor's files down the slow path.
         last = data.rfind(b"\n", 0, len(data) - 1) + 1
-        if last > start and separator.encode() not in data[last:] and is_caption(_split(data[last:])):
-            data = data[:last] if len(layout.header) > 1 else data
-        for piece in _pieces(data, start, file, above + 1):
+        lone = len(layout.header) > 1 and not any(mark.encode() in data[last:] for mark in (separator, '"'))
+        if last > start and lone and is_caption(_split(data[last:])):
+            data = data[:last]
+        for piece in _pieces(data, start, separator, file, above + 1):
             self._waiting.setdefault((layout, separator), []).append(piece)
             self._bytes += len(piece.data)
             if self._bytes >= BATCH_BYTES:
-                yield from self.flush()
+                yield from self._next_batch()
 
-    def flush(self) -> Iterator[Sheet]:
-        waiting, self._waiting, self._bytes = self._waiting, {}, 0
-        for (layout, separator), pieces in waiting.items():
-            if (cells := _regular(pieces, layout, separator)) is not None:
-                yield Sheet(layout, cells)
-                continue
-            for piece in pieces:
-                cells = _regular([piece], layout, separator) if len(pieces) > 1 else None
-                yield Sheet(layout, self._irregular(piece, layout, separator) if cells is None else cells)
+    def finish(self) -> Iterator[Sheet]:
+        yield from self._next_batch()
+        yield from self._next_batch()
+
+    def _next_batch(self) -> Iterator[Sheet]:
+        """Start on the waiting files, and hand out the batch before."""
+        earlier = self._parsing
+        self._parsing = [
+            self.parser.submit(self._parse, pieces, *kind) for kind, pieces in self._waiting.items()
+        ]
+        self._waiting, self._bytes = {}, 0
+        for batch in earlier:
+            yield from batch.result()
+
+    def _parse(self, pieces: list[_Piece], layout: Layout, separator: str) -> list[Sheet]:
+        if (cells := _regular(pieces, layout, separator)) is not None:
+            return [Sheet(layout, cells)]
+        if len(pieces) > 1:
+            return [sheet for piece in pieces for sheet in self._parse([piece], layout, separator)]
+        try:
+            return [Sheet(layout, self._irregular(pieces[0], layout, separator))]
+        except csv.Error as error:
+            raise InputError(f"{self.log.sources[pieces[0].file]}: {error}. Is a quote left open?") from None
 
     def _irregular(self, piece: _Piece, layout: Layout, separator: str) -> pl.DataFrame:
         """Rows one by one: data with too few or too many cells is refused, not shifted or padded."""
         width, wanted = len(layout.header), layout.wanted
         needed = max(at for at, cell in enumerate(layout.header) if cell or not at) + 1
-        reader = csv.reader(io.StringIO(piece.data.decode()), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(str(piece.data, "utf-8"), newline=None), delimiter=separator, skipinitialspace=True
+        )
         rows, line = [], piece.first
         for row in reader:
             if (len(row) < needed or any(map(str.strip, row[width:]))) and not is_caption(row):
@@ -126,12 +163,12 @@ class TextReader:
 
 def _regular(pieces: list[_Piece], layout: Layout, separator: str) -> pl.DataFrame | None:
     """The cells of pieces whose every line is one full row; None if some line isn't."""
-    data, sizes, width = (
-        b"".join(piece.data for piece in pieces),
-        [p.lines for p in pieces],
-        len(layout.header),
-    )
-    if data.count(separator.encode()) != sum(sizes) * (width - 1) or f'{separator} "'.encode() in data[:4096]:
+    sizes, width = [piece.lines for piece in pieces], len(layout.header)
+    if any(piece.separators != piece.lines * (width - 1) for piece in pieces):
+        return None
+    data = b"".join(piece.data for piece in pieces)
+    # Polars sees no quotes in a cell that starts with a space.
+    if b'"' in data and f'{separator} "'.encode() in data:
         return None
     numeric = {layout.positions[name] for name in layout.units}
     for number_type in (pl.Float64, pl.String):

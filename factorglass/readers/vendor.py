@@ -73,8 +73,8 @@ class Vendor:
 
 def _known(where: str, what: str, name: object, known: Collection[str]) -> str:
     if not isinstance(name, str) or name not in known:
-        shown = repr(name[:80]) if isinstance(name, str) else f"of type {type(name).__name__}"
-        raise SettingsError(f"{where}: unknown {what} {shown}. {nearest(shown.strip(chr(39)), known)}")
+        shown = name[:80] if isinstance(name, str) else type(name).__name__
+        raise SettingsError(f"{where}: unknown {what} {shown!r}. {nearest(shown, known)}")
     return name
 
 
