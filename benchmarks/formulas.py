@@ -48,7 +48,7 @@ QWEAVE: Words = {
     },
     "terminal": qweave.col,
     "number": lambda value: qweave.lit(float(value)),
-    "sigmoid": lambda x: 1.0 / (1.0 + qweave.power(qweave.lit(math.e), -x)),
+    "sigmoid": lambda x: qweave.lit(1.0) / (qweave.lit(1.0) + qweave.power(qweave.lit(math.e), -x)),
     "sqrt": lambda x: qweave.power(x.abs(), qweave.lit(0.5)),
     "log": lambda x: x.abs().log(),
     "signedpower": lambda x, power: qweave.signed_power(x, qweave.lit(float(power))),

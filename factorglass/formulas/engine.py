@@ -1,5 +1,6 @@
 """Computes formulas on chosen days: shared parts once, each only on the days needed, a block at a time."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -163,11 +164,18 @@ def _on_strips(plan: _Plan, strips: Strips, wanted: Ints, whole: dict[Formula, _
     return held[plan.roots[0]].values
 
 
-def blocks_of(rows: Ints, formulas: Sequence[Formula], stocks: int) -> list[slice]:
-    """`rows` cut into runs whose arrays stay small, yet long enough that little warm-up is repeated."""
-    span = max(_CELLS_PER_BLOCK // max(stocks, 1), 2 * max(map(lookback, formulas), default=0), 1)
-    starts = np.flatnonzero(np.diff((rows - rows[:1]) // span, prepend=-1)).tolist()
-    return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], len(rows)], strict=False)]
+def blocks_of(rows: Ints, formulas: Sequence[Formula], stocks: int, threads: int = 1) -> list[slice]:
+    """`rows` cut into runs whose arrays stay small, yet long enough that little warm-up is repeated.
+
+    The runs are of equal span, and a multiple of `threads` in number where the rows allow it.
+    """
+    if not len(rows):
+        return []
+    days = int(rows[-1] - rows[0]) + 1
+    longest = max(_CELLS_PER_BLOCK // max(stocks, 1), 2 * max(map(lookback, formulas), default=0), 1)
+    count = math.ceil(days / longest / threads) * threads
+    starts = np.flatnonzero(np.diff((rows - rows[0]) * count // days, prepend=-1)).tolist()
+    return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True)]
 
 
 class Engine:

@@ -5,17 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
+from numba import njit
 
-from factorglass.arrays import Floats, Ints
+from factorglass.arrays import Flags, Floats, Ints
 from factorglass.errors import InputError
 from factorglass.evaluation.panel import Frame, as_lazy
 from factorglass.formulas.engine import Engine, blocks_of
 from factorglass.formulas.parser import FormulaError, parse
 from factorglass.formulas.terminals import Panel, inputs_of, read_panel, terminals_of
 from factorglass.formulas.tree import Formula
+from factorglass.kernels.layout import kernel_input
 from factorglass.market.market import Market
 
 _READ_IF_PRESENT = ("close", "volume", "adj_factor", "pre_close")
+_STOCKS_AT_ONCE = 32
 
 
 def compute(
@@ -38,10 +41,11 @@ def compute(
         return keys.with_columns(pl.lit(None, pl.Float64).alias(name) for name in named)
     table = table.with_columns(pl.col("code").cast(pl.String))
     market = Market({"bars": table})
-    with ThreadPoolExecutor(threads or pl.thread_pool_size()) as pool:
+    threads = threads or pl.thread_pool_size()
+    with ThreadPoolExecutor(threads) as pool:
         sources = pool.submit(_source_rows, table, market)
-        panel = read_panel(market, terminals)
-        columns = _long_form(list(named.values()), panel, sources.result(), table.height, pool)
+        panel = read_panel(market, terminals, threads)
+        columns = _long_form(list(named.values()), panel, *sources.result(), threads)
         return keys.with_columns(pool.map(lambda n, v: pl.Series(n, v, nan_to_null=True), named, columns))
 
 
@@ -61,33 +65,51 @@ def _needed_columns(bars: Frame, terminals: list[str]) -> pl.DataFrame:
     return table
 
 
-def _source_rows(table: pl.DataFrame, market: Market) -> Ints:
-    """For each day and stock, its row of `table`; `table.height` where there is none."""
+def _source_rows(table: pl.DataFrame, market: Market) -> tuple[Ints, Flags]:
+    """For each day and stock its row of `table`, or -1; and which rows are of a stock that never traded."""
     days = table["date"].to_physical().to_numpy()
     row_of_day = market.rows_of(np.arange(days.min(), days.max() + 1).astype("datetime64[D]"))
-    columns = market.columns_of(table["code"])
-    # A stock that never traded has no column, so its rows go to a spare one.
-    width = len(market.codes) + 1
-    cells = row_of_day[days - days.min()] * width + np.where(columns < 0, width - 1, columns)
-    sources = np.full((len(market.dates), width), table.height)
-    sources.reshape(-1)[cells] = np.arange(table.height)
-    sources = sources[:, :-1]
-    if np.count_nonzero(sources < table.height) < np.count_nonzero(columns >= 0):
-        day, code = table.filter(pl.struct("date", "code").is_duplicated()).row(0)[:2]
-        raise InputError(f"{code} has more than one bar on {day}.")
-    return sources
+    columns, sources = market.columns_of(table["code"]), np.full(market.shape, -1)
+    repeated = _locate(row_of_day[days - days.min()], np.array(columns), sources)
+    if repeated >= 0:
+        raise InputError(f"{table['code'][repeated]} has more than one bar on {table['date'][repeated]}.")
+    return sources, columns < 0
+
+
+@njit(nogil=True, cache=True)
+def _locate(days: Ints, stocks: Ints, sources: Ints) -> int:
+    """Fill `sources`, and return the first row whose cell was already taken, or -1."""
+    for row in range(len(days)):
+        if stocks[row] >= 0:
+            if sources[days[row], stocks[row]] >= 0:
+                return row
+            sources[days[row], stocks[row]] = row
+    return -1
+
+
+@njit(nogil=True, cache=True)
+def _scatter(values: Floats, sources: Ints, column: Floats) -> None:
+    # A few stocks at a time keeps the writes close together, whether the table is sorted by date or by code.
+    for left in range(0, values.shape[1], _STOCKS_AT_ONCE):
+        for day in range(len(values)):
+            line, places = values[day, left:], sources[day, left : left + _STOCKS_AT_ONCE]
+            for j in range(len(places)):
+                if places[j] >= 0:
+                    column[places[j]] = line[j]
 
 
 def _long_form(
-    formulas: list[Formula], panel: Panel, sources: Ints, height: int, pool: ThreadPoolExecutor
+    formulas: list[Formula], panel: Panel, sources: Ints, untraded: Flags, threads: int
 ) -> list[Floats]:
     engine, rows = Engine(formulas), np.arange(len(sources))
-    columns = list(pool.map(lambda _: np.full(height + 1, np.nan), formulas))
+    columns, unreached = [np.empty(len(untraded)) for _ in formulas], np.flatnonzero(untraded)
+    for column in columns:
+        column[unreached] = np.nan
 
     def fill(block: slice) -> None:
-        places = sources[block].ravel()
         for position, values in engine.run(panel, rows[block]):
-            columns[position][places] = values.ravel()
+            _scatter(kernel_input(values), sources[block], columns[position])
 
-    list(pool.map(fill, blocks_of(rows, formulas, panel.stocks)))
-    return [column[:height] for column in columns]
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(fill, blocks_of(rows, formulas, panel.stocks, threads)))
+    return columns

@@ -1,6 +1,7 @@
 """The terminals: the market's columns that formulas read."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,18 +62,28 @@ class Panel:
     stocks: int
 
 
-def read_panel(market: Market, terminals: Iterable[str]) -> Panel:
-    """These terminals of a market."""
-    arrays = {}
+def _values(market: Market, terminal: str) -> Floats:
     with np.errstate(all="ignore"):
-        for name in terminals:
-            if absent := [column for column in inputs_of([name]) if not market.has(column)]:
-                raise InputError(
-                    f"The terminal `{name}` needs {' and '.join(absent)}, which the inputs lack."
-                )
-            values = TERMINALS[name].read(market)
-            arrays[name] = np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
-        adjusts = market.has("bars.adj_factor") or market.has("bars.pre_close")
-        priced = adjusts and any(TERMINALS[name].is_price for name in arrays)
-        steps = market.adjustment if priced else np.ones((0, 1))
-    return Panel(arrays, ExRights.of(steps), len(market.codes))
+        values = TERMINALS[terminal].read(market)
+    return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
+
+
+def _rights(market: Market, terminals: Sequence[str]) -> ExRights:
+    adjusts = market.has("bars.adj_factor") or market.has("bars.pre_close")
+    needed = adjusts and any(TERMINALS[name].is_price for name in terminals)
+    with np.errstate(all="ignore"):
+        return ExRights.of(market.adjustment if needed else np.ones((0, 1)))
+
+
+def read_panel(market: Market, terminals: Iterable[str], threads: int = 1) -> Panel:
+    """These terminals of a market."""
+    names = list(terminals)
+    for name in names:
+        if absent := [column for column in inputs_of([name]) if not market.has(column)]:
+            raise InputError(f"The terminal `{name}` needs {' and '.join(absent)}, which the inputs lack.")
+    with ThreadPoolExecutor(threads) as pool:
+        rights = pool.submit(_rights, market, names)
+        # Those that read the close come last, by when finding the ex-rights days has loaded it.
+        in_turn = sorted(names, key=lambda name: "close" in TERMINALS[name].columns)
+        arrays = {name: pool.submit(_values, market, name) for name in in_turn}
+    return Panel({name: arrays[name].result() for name in names}, rights.result(), len(market.codes))

@@ -1,4 +1,4 @@
-"""Which of a round's formulas enter the pool: fit enough, still so on the held-back dates, and no near copy."""
+"""Which formulas enter the pool: fit enough, still so on the held-back dates, and no near copy."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor

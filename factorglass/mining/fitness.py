@@ -36,7 +36,7 @@ class Fitness(NamedTuple):
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def _measure(x: Floats, y: Floats, counts: Ints, bins: Ints, correlations: Floats, tables: Floats) -> None:
-    """For each row of two rankings of the same stocks: their correlation, and the counts in pairs of bins."""
+    """For each row of two rankings of the same stocks: their correlation, and counts by pair of bins."""
     for row in range(len(x)):
         middle, per_rank = (counts[row] + 1) / 2, bins[row] / counts[row]
         xx = yy = xy = 0.0

@@ -1,4 +1,4 @@
-"""What one year's search works on: the terminals, the fitness dates, and those dates' returns and controls."""
+"""What one year's search works on: the terminals, the fitness dates, and their returns and controls."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta

@@ -63,9 +63,8 @@ def _populations(ground: Ground, state: SearchState) -> dict[Kind, list[str]]:
     if state.populations:
         return state.populations
     breeder = _breeder(ground, state, "first")
-    return dict.fromkeys(
-        ground.settings.kinds, [breeder.drawn().text for _ in range(ground.settings.population)]
-    )
+    drawn = [breeder.drawn().text for _ in range(ground.settings.population)]
+    return dict.fromkeys(ground.settings.kinds, drawn)
 
 
 def pending(ground: Ground, state: SearchState) -> list[str]:

@@ -6,20 +6,20 @@ import pytest
 from factorglass.mining import round_target
 from factorglass.mining.fitness import fitness, formula_ranks
 
-FOUND = ["ts_corr(high, volume, 7)", "delta(turn, 3)"]
+FOUND = ["ts_corr(high, volume, 7)"]
 
 
 @pytest.mark.parametrize("residual", ["linear", "kernel_pca"])
 def test_linear_residuals_remove_a_slope_and_kernel_pca_a_curve_too(ground, residual):
-    sloped, curved = formula_ranks(ground, FOUND) - 0.5
-    noise = np.random.default_rng(0).normal(0, 0.2, sloped.shape)
+    (factor,) = formula_ranks(ground, FOUND) - 0.5
+    noise = np.random.default_rng(0).normal(0, 0.2, factor.shape)
     ground = replace(
-        ground, returns=sloped + 4 * curved**2 + noise, settings=replace(ground.settings, residual=residual)
+        ground, returns=factor + 4 * factor**2 + noise, settings=replace(ground.settings, residual=residual)
     )
     before, after = round_target(ground, []), round_target(ground, FOUND)
-    assert fitness(sloped, before).rank_ic > 0.4
-    assert abs(fitness(sloped, after).rank_ic) < 0.03
-    assert (fitness(curved**2, after).rank_ic < 0.6 * fitness(curved**2, before).rank_ic) == (
+    assert fitness(factor, before).rank_ic > 0.4
+    assert abs(fitness(factor, after).rank_ic) < 0.03
+    assert (fitness(factor**2, after).rank_ic < 0.25 * fitness(factor**2, before).rank_ic) == (
         residual == "kernel_pca"
     )
 
