@@ -152,7 +152,7 @@ def check_agreement(formulas: list[Formula], bars: pl.DataFrame, library: Any) -
         # A rank or a correlation of rounding errors, which random formulas do contain, can't agree.
         agreeing = sum(share > 0.9 for share in shares)
         print(f"{peer} agrees on over 90% of the values of {agreeing} formulas of {len(formulas)}.")
-        assert agreeing >= 0.7 * len(formulas), list(zip(formulas, shares, strict=True))
+        assert agreeing >= 0.9 * len(formulas), list(zip(formulas, shares, strict=True))
 
 
 def compare_fitness(formulas: list[Formula], market: Market, table: pl.DataFrame, repeats: int) -> None:

@@ -21,6 +21,9 @@ _NUMBERS = ir.VectorType(ir.DoubleType(), WIDTH)
 Lanes = Any
 """How kernels annotate a value of this type, which exists only in compiled code."""
 
+# numba's own annotation wrongly makes callers pass the first parameter, which is its typing context.
+_instruction: Callable[[Any], Any] = intrinsic
+
 
 class _LanesType(types.Type):
     def __init__(self, name: str, vector: ir.VectorType) -> None:
@@ -70,7 +73,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(cell, _NUMBERS.as_pointer())
 
 
-@intrinsic
+@_instruction
 def load(_: Any, array: Any, row: Any, column: Any) -> Any:
     """array[row, column : column + WIDTH] of a C-ordered float64 array. Bounds are not checked."""
 
@@ -80,7 +83,7 @@ def load(_: Any, array: Any, row: Any, column: Any) -> Any:
     return _lanes(array, types.intp, types.intp), emit
 
 
-@intrinsic
+@_instruction
 def store(_: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
     """Write array[row, column : column + WIDTH], with NaN in place of an infinity."""
 
@@ -93,13 +96,13 @@ def store(_: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, types.intp, _lanes), emit
 
 
-@intrinsic
+@_instruction
 def spread(_: Any, number: Any) -> Any:
     """The same number in every lane."""
     return _lanes(types.float64), lambda _, builder, __, values: _as_lanes(builder, values[0])
 
 
-@intrinsic
+@_instruction
 def pick(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     """`chosen` in the lanes where `condition` holds, `otherwise` in the rest. No comparison holds for NaN."""
 
@@ -111,7 +114,7 @@ def pick(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     ), emit
 
 
-@intrinsic
+@_instruction
 def root(_: Any, lanes: Any) -> Any:
     """The square root."""
 

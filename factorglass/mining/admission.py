@@ -44,7 +44,8 @@ def admitted(
     threads: int = 1,
 ) -> list[Mined]:
     """The formulas that round `number` adds to `pool`: the fittest first, kind by kind."""
-    settings, added = ground.settings, []
+    settings = ground.settings
+    added: list[Mined] = []
     members = list(formula_ranks(ground, [member.formula for member in pool]))
     for kind in dict.fromkeys(settings.kinds):
         quota = len(added) + settings.admit_per_round
@@ -111,7 +112,7 @@ def _beats_chance(ground: Ground, forecast: Floats, target: Floats) -> bool:
 def _is_copy(ranks: Floats, members: Sequence[Floats], limit: float) -> bool:
     def likeness(member: Floats, dates: slice = slice(None)) -> float:
         correlations = row_correlation(ranks[dates], member[dates])
-        return abs(np.nansum(correlations)) / max(np.count_nonzero(~np.isnan(correlations)), 1)
+        return abs(np.nansum(correlations)) / max(int(np.isfinite(correlations).sum()), 1)
 
     # Trying the likeliest original first spares most of the full comparisons.
     likeliest = sorted(members, key=lambda member: -likeness(member, slice(-2, None)))

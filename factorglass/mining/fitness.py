@@ -63,7 +63,7 @@ def _information(tables: Floats) -> Floats:
 
 
 def fitness(values: Floats, target: Floats) -> Fitness:
-    """The fitness of `values` against the ranks `target`, both (dates, stocks), on the stocks that have both."""
+    """The fitness of `values` against the ranks `target`, both (dates, stocks), where neither is NaN."""
     outside = np.isnan(target)
     ranks = average_ranks(np.where(outside, np.nan, values))
     counts = ranks.shape[1] - np.isnan(ranks).sum(axis=1)
