@@ -27,7 +27,7 @@ def _pack(values: Floats, mask: int, keys: Floats) -> None:
             bits[row, j] = packed if keys[row, j] < np.inf else bits[row, j]
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, inline="always")
 def _rank_run(line: Floats, order: Ints, mask: int, first: int, stop: int, ranks: Floats) -> None:
     """Rank a run of keys whose values are equal or differ only in the bits that the keys dropped."""
     value, equal = line[order[first] & mask], True
@@ -60,16 +60,17 @@ def _unpack(values: Floats, keys: Floats, mask: int, as_share: bool, out: Floats
         for j in range(len(line)):
             ranks[j] = np.nan
             count += line[j] == line[j]
-        first = 0
-        while first < count:
-            stop = first + 1
-            while stop < count and (order[stop] ^ order[first]) & ~mask == 0:
+        for i in range(count):
+            ranks[np.uint64(order[i] & mask)] = i + 1
+        # Unsigned indices spare numba's test for negative ones, a large part of so short a loop.
+        stop = 1
+        while stop < count:
+            first = stop - 1
+            while stop < count and (order[np.uint64(stop)] ^ order[np.uint64(first)]) & ~mask == 0:
                 stop += 1
-            if stop == first + 1:
-                ranks[order[first] & mask] = stop
-            else:
+            if stop > first + 1:
                 _rank_run(line, order, mask, first, stop, ranks)
-            first = stop
+            stop += 1
         if as_share:
             for j in range(len(line)):
                 ranks[j] /= count

@@ -25,31 +25,44 @@ def _roll(
         for position in range(len(rows)):
             row = rows[position]
             days = min(window, row + 1)
+            whole = min_valid == days == window
             for start in range(left, min(left + tile, stocks), WIDTH):
                 column = min(start, stocks - WIDTH)
-                count = total = spread(0.0)
-                if statistic == _STD:
+                count = total = squares = spread(0.0)
+                # Where the whole window is required, a gap spoils the sums itself and needs no count.
+                if whole and statistic == _STD:
+                    anchor, count = load(values, row, column), spread(float(days))
+                    for lag in range(days):
+                        distance = load(values, row - lag, column) - anchor
+                        total, squares = total + distance, squares + distance * distance
+                elif whole and statistic in (_SUM, _MEAN):
+                    count = spread(float(days))
+                    for lag in range(days):
+                        total = total + load(values, row - lag, column) * weights[window - 1 - lag]
+                elif statistic == _STD:
                     # Distances from the newest value don't cancel, and are all 0 in a constant window.
-                    anchor, squares = spread(np.nan), spread(0.0)
+                    anchor = spread(np.nan)
                     for lag in range(days):
                         x = load(values, row - lag, column)
                         anchor = pick(anchor == anchor, anchor, x)
                         distance = pick(x == x, x - anchor, 0.0)
                         count = count + pick(x == x, 1.0, 0.0)
                         total, squares = total + distance, squares + distance * distance
-                    result = root((squares - total * (total / count)) / (count - 1.0))
                 elif statistic >= _MAX:
                     largest, sign = spread(-np.inf), weights[0]
                     for lag in range(days):
                         x = load(values, row - lag, column) * sign
                         count, largest = count + pick(x == x, 1.0, 0.0), pick(x > largest, x, largest)
-                    result = largest * sign
+                    total = largest * sign
                 else:
                     for lag in range(days):
                         x = load(values, row - lag, column)
                         count = count + pick(x == x, 1.0, 0.0)
                         total = total + pick(x == x, x, 0.0) * weights[window - 1 - lag]
-                    result = count if statistic == _COUNT else total if statistic == _SUM else total / count
+                if statistic == _STD:
+                    result = root((squares - total * (total / count)) / (count - 1.0))
+                else:
+                    result = count if statistic == _COUNT else total / count if statistic == _MEAN else total
                 store(out, position, column, pick(count >= min_valid, result, np.nan))
 
 
