@@ -8,6 +8,7 @@ import multiprocessing
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from factorglass.readers import read_inputs
 def write_files(folder: Path, stocks: int, days: int) -> None:
     """Random walks in the layout of Tushare's `daily`: newest day first, lots and thousands of yuan."""
     rng = np.random.default_rng(0)
-    dates = pl.Series(np.busday_offset("2015-01-05", np.arange(days))).dt.strftime("%Y%m%d")
+    dates = pl.Series(np.busday_offset([date(2015, 1, 5)], np.arange(days))).dt.strftime("%Y%m%d")
     for stock in range(stocks):
         code = f"{600000 + stock}.SH"
         prices = (1 + 20 * np.exp(rng.normal(0, 0.02, days + 1).cumsum())).round(2)

@@ -113,4 +113,5 @@ def convert(sheet: Sheet, log: Log) -> pl.DataFrame:
     cells = _with_named(cells, layout, log)
     others = [name for name in (*layout.positions, *layout.from_name) if name not in layout.units]
     columns = [_column(cells, name, layout, log) for name in others]
-    return pl.DataFrame([*columns, *_numbers(cells, layout, log), cells[FILE], cells[LINE]])
+    # Columns chunked unlike each other would be copied later, all at once.
+    return pl.DataFrame([*columns, *_numbers(cells, layout, log), cells[FILE], cells[LINE]]).rechunk()

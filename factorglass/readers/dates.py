@@ -7,7 +7,7 @@ from functools import lru_cache
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = r"(?:[ t]+\d{1,2}:\d\d.*)?"
-_YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)日?{_TIME}")
+_YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)日?(?:,[一二三四五])?{_TIME}")
 _COMPACT = re.compile(rf"(\d{{4}})(\d\d)(\d\d)(?:\.0+)?{_TIME}")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}){_TIME}")
 _NAMED_MONTH = re.compile(rf"(?:(\d\d?)[- ])?([a-z]{{3}})[a-z]*\.?[- ](?:(\d\d?),? )?(\d{{4}}){_TIME}")

@@ -41,8 +41,8 @@ def plain(cell: str) -> str:
 
 
 def is_caption(cells: Sequence[str]) -> bool:
-    """Whether a row under the header holds further names or units, as CSMAR's second and third do."""
-    return not any(re.match(DATA_PATTERN, cell) for cell in cells)
+    """Whether a row under the header holds further names or units, as in CSMAR's and yfinance's files."""
+    return list(cells[:1]) == ["Ticker"] or not any(re.match(DATA_PATTERN, cell) for cell in cells)
 
 
 def header_units(header: Sequence[str], captions: Sequence[Sequence[str]]) -> tuple[float | None, ...]:

@@ -118,16 +118,18 @@ class Recogniser:
 
     def locate(self, rows: Iterable[Sequence[str]], source: Source) -> tuple[Layout, int, Source]:
         """The layout, how many of `rows` come before the data, and `source` with its title."""
-        remaining, above = iter(rows), list[Sequence[str]]()
+        remaining, above, widest_miss = iter(rows), list[Sequence[str]](), 0
         for row in remaining:
             refuse_past(MAX_COLUMNS, len(row), "columns", source)
             titled = replace(source, title=" ".join(cell for line in above for cell in line))
             layout = self._best(row, (), titled)
-            if layout and not layout.missing:
+            if layout and not layout.missing and len(layout.positions) >= widest_miss:
                 # Where no cell need be a number or a date, captions can't be told from data.
                 captions = list(takewhile(is_caption, remaining)) if layout.units else []
                 captioned = self._best(row, captions, titled) if captions else None
                 return captioned or layout, len(above) + 1 + len(captions), titled
+            # A lone "Date" under a header that lacks a column is no calendar.
+            widest_miss = max(widest_miss, len(layout.positions) - 1 if layout else 0)
             above.append(row)
         raise self._complaint(above, source)
 
@@ -194,8 +196,9 @@ class Recogniser:
                     break
         from_name = _from_name(vendor.table, positions, named)
         # pandas saves an index of dates under a blank header.
-        if vendor.table == "bars" and names[:1] == [""] and "date" not in {*positions, *from_name}:
-            positions["date"] = 0
+        unnamed = [at for at, name in enumerate(names) if not name and (not at or header[at])]
+        if vendor.table == "bars" and unnamed and "date" not in {*positions, *from_name}:
+            positions["date"] = unnamed[0]
             from_name = _from_name(vendor.table, positions, named)
         return Layout(vendor, header, positions, units, from_name)
 

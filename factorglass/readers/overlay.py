@@ -1,6 +1,7 @@
-"""Lay tables over each other by key, a column at a time, so that no second copy of a table is ever held."""
+"""Lay tables over each other by key, column by column, so that no second copy of a table is ever held."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import cast
 
 import numpy as np
@@ -10,6 +11,7 @@ from factorglass.arrays import Flags, Ints
 
 # Up to this many possible keys per row, marking each in a bitmap beats sorting.
 _DENSE = 16
+_COLUMNS_AT_ONCE = 2
 
 
 def _ranks(values: pl.Series) -> tuple[Ints, int]:
@@ -45,10 +47,11 @@ class Overlay:
             [part.select(name for name in key if name in part) for part in parts], how="diagonal"
         )
         numbers, bound = np.zeros(keys.height, dtype=np.int64), 1
-        for values in (keys[name] for name in key if name in keys):
+        with ThreadPoolExecutor(_COLUMNS_AT_ONCE) as pool:
+            ranked = pool.map(_ranks, [keys[name] for name in key if name in keys])
+        for ranks, size in ranked:
             if bound > 2**31:
                 numbers, bound = _closed_up(numbers, bound)
-            ranks, size = _ranks(values)
             numbers = numbers.astype(np.int64, copy=False)
             numbers *= size
             numbers += ranks
@@ -70,20 +73,20 @@ class Overlay:
 
     def combine(self, columns: Sequence[str]) -> pl.DataFrame:
         """One row per key, each cell from the last row that has a value. The parts are used up."""
-        combined, picks = [], dict[tuple[int, ...], pl.Series]()
-        for name in columns:
-            holders = tuple(number for number, part in enumerate(self.parts) if name in part)
-            if not holders:
-                continue
-            values = pl.concat([self.parts[number].drop_in_place(name) for number in holders])
+        held = {name: tuple(n for n, part in enumerate(self.parts) if name in part) for name in columns}
+        pieces = {
+            name: [self.parts[n].drop_in_place(name) for n in held[name]] for name in columns if held[name]
+        }
+        picks = {holders: self._picks(holders, slice(None)) for holders in set(held.values()) if holders}
+
+        def gathered(name: str) -> pl.Series:
+            values = pl.concat(pieces.pop(name))
             if self.overlaps and values.has_nulls():
-                rows = self._picks(holders, values.is_not_null().to_numpy())
-            else:
-                rows = picks[holders] = (
-                    picks[holders] if holders in picks else self._picks(holders, slice(None))
-                )
-            combined.append(values.gather(rows))
-        return pl.DataFrame(combined)
+                return values.gather(self._picks(held[name], values.is_not_null().to_numpy()))
+            return values.gather(picks[held[name]])
+
+        with ThreadPoolExecutor(_COLUMNS_AT_ONCE) as pool:
+            return pl.DataFrame(list(pool.map(gathered, list(pieces))))
 
     def _picks(self, holders: tuple[int, ...], filled: np.ndarray | slice) -> pl.Series:
         """For each key, the last filled row among the `holders`; null where there is none."""

@@ -253,6 +253,13 @@
 
 - {name: iWenCai, table: industry, needs: [所属同花顺行业], columns: {levels: 所属同花顺行业}}
 
+- name: Tonghuashun
+  table: bars
+  needs: [总手, 金额]
+  columns: {volume: 总手, amount: 金额, turnover: 换手%}
+  units: {turnover: 0.01}
+  prices: dividends_subtracted
+
 - {name: NetEase, table: bars, needs: [股票代码, 名称, 前收盘], columns: {name_then: 名称}}
 
 - name: Tongdaxin
@@ -264,6 +271,12 @@
   table: bars
   needs: [close, adj close]
   note: closes and volumes come adjusted for splits, so before a split they aren't the traded ones.
+# Its header has three rows, led by Price, Ticker and Date.
+- name: yfinance
+  table: bars
+  needs: [price, close, high, low]
+  columns: {date: [date, price]}
+  note: prices come adjusted, so they aren't the traded ones.
 
 - {name: Shenwan, table: industry, needs: [计入日期, 行业代码], columns: {industry_code: 行业代码}}
 

@@ -82,6 +82,7 @@ def test_encodings(read, encoding):
         (CLEAN + ROWS[0], "row 5: `bars` has a repeated key.*row 2.*000001.SZ 2024-01-02"),
         ("code,date,open,high,low\n1,2024-01-02,1,1,1\n", "row 1: .*`close` is missing"),
         ("code,open,high,low,close\n1,1,1,1,1\n", "row 1: .*`date` is missing"),
+        ("Field,open,high,low,close\nDate,,,,\n2024-01-02,1,1,1,1\n", "row 1: .*date` is missing"),
         ("code,date,close,close\n1,2024-01-02,1,2\n", "`close` twice"),
         ("fruit,colour\napple,red\n", "no header matches"),
         (",".join(f"c{n}" for n in range(5001)), "past the limit of 5,000"),

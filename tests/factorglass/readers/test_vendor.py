@@ -101,6 +101,11 @@ FILES = {
         "Date,Close,Adj Close,Volume\n2024-01-02,10,8,5000\n2024-01-03,null,null,null",
         {"adj_factor": 0.8},
     ),
+    "yfinance": (
+        "Price,Close,High,Low\nTicker,600000.SS,600000.SS,600000.SS\nDate,,,\n2024-01-02,10,11,9",
+        {"date": DAY, "close": 10.0},
+    ),
+    "Tonghuashun": ("时间\t收盘\t总手\t金额\t\n2024-01-02,二\t10.00\t5,000\t50,000\t", BAR),
     "Shenwan": (
         "股票代码,计入日期,行业代码,更新日期\n600000,2024-01-02,480301,2024-05-01",
         {"start": DAY, "level1": "48", "level2": "4803", "level3": "480301"},
