@@ -12,8 +12,6 @@ from factorglass.explain.threads import over_rows
 from factorglass.trees.fitted import FittedModel, without_single_output
 from factorglass.trees.nodes import Columns
 
-_GRID_STEP = 128  # grid points to one pass of the kernel, whose working set then fits in cache
-
 
 class Band(NamedTuple):
     """The mean of ICE curves, which is the partial dependence, between two of their quantiles."""
@@ -37,7 +35,7 @@ def partial_dependence(
     curves = np.empty((len(subject.X), values.size, len(subject.model.outputs)), order="F")
 
     def fill(rows: slice) -> None:
-        curves[rows] = _curves(subject.model, np.asfortranarray(subject.X[rows]), column, values).T
+        curves[rows] = _curves(subject.model, subject.X[rows], column, values).T
 
     over_rows(fill, len(curves), n_jobs)
     return without_single_output(curves)
@@ -67,11 +65,13 @@ def partial_dependence_2d(
             sums.append(_curves(subject.model, part, second, inner).sum(axis=-1).T)
         return np.array(sums)
 
-    return without_single_output(np.sum(over_rows(summed, len(subject.X), n_jobs), axis=0) / len(subject.X))
+    return without_single_output(
+        np.sum(over_rows(summed, len(subject.X), n_jobs, fixed=True), axis=0) / len(subject.X)
+    )
 
 
 def default_grid(model: Any, X: Any, feature: Feature, points: int = 20) -> NDArray[Any]:
-    """Even steps from the feature's 5% to its 95% quantile, or its own values if there are no more than `points`.
+    """Even steps from the feature's 5% to its 95% quantile, or its own values if at most `points`.
 
     Gaps and infinities are left out. A feature that is constant between those quantiles gets its whole range.
     """
@@ -115,14 +115,4 @@ def _grid_values(subject: Subject, column: int, grid: Any) -> Columns:
 
 def _curves(model: FittedModel, X: Columns, column: int, grid: Columns) -> Floats:
     """(outputs, grid, rows)."""
-    margins, features = np.empty((len(model.outputs), grid.size, len(X))), np.array([column])
-    # Starting from a gap keeps a row's own value, which may be infinite, out of its curve.
-    X = X.copy(order="F")
-    X[:, column] = np.nan
-    values = np.broadcast_to(grid[None, :, None], (1, grid.size, len(X)))
-    for at, output in enumerate(model.outputs):
-        unchanged = output.margin(X)
-        for start in range(0, grid.size, _GRID_STEP):
-            step = slice(start, start + _GRID_STEP)
-            np.add(output.shifts(X, features, values[:, step])[0], unchanged, out=margins[at, step])
-    return model.response(margins)
+    return model.response(np.array([output.curves(X, column, grid) for output in model.outputs]))

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from factorglass.arrays import Floats
 from factorglass.errors import InputError
-from factorglass.explain.permutation import Seed, checked_labels, mean_rises, shuffles
+from factorglass.explain.permutation import Losses, Seed, checked_labels, mean_rises, shuffles
 from factorglass.explain.shapley import shap_array
 from factorglass.explain.subject import Subject, subject_of
 from factorglass.explain.tree_importance import split_counts, total_gain
@@ -17,8 +16,6 @@ from factorglass.trees.fitted import FittedModel
 
 if TYPE_CHECKING:
     from sklearn.utils import Bunch
-
-Losses = Callable[[Floats, slice], Floats]
 
 
 def permutation_importance(

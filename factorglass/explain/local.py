@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from factorglass.arrays import Floats
+from factorglass.arrays import Floats, Ints
 from factorglass.errors import SettingsError
 from factorglass.explain.subject import moments, subject_of
 from factorglass.trees.nodes import Columns
@@ -14,7 +14,7 @@ from factorglass.trees.nodes import Columns
 
 @dataclass(frozen=True, eq=False)
 class LocalFit:
-    """prediction ≈ intercept + weights @ (the distance from the row, in standard deviations of each factor)."""
+    """prediction ≈ intercept + weights @ (the step from the row, in each factor's standard deviations)."""
 
     names: list[str]
     weights: Floats
@@ -49,12 +49,12 @@ def lime(
     random_state: int = 0,
     output: int | None = None,
 ) -> LocalFit:
-    """Explain X[row] by a Lasso fitted to the model's predictions or probabilities on Gaussian samples around it.
+    """Explain X[row] by a Lasso fitted to predictions or probabilities on Gaussian samples around it.
 
-    Samples spread by each factor's standard deviation in X, and weigh exp(-distance² / (2 * kernel_width²)); the
-    width defaults to 0.75 * sqrt(features). The penalty is a share of the predictions' standard deviation.
-    A gap, a category and a constant stay as they are, and get no weight. Every row gets the same draws, so
-    a result doesn't depend on what was explained before.
+    Samples spread by each factor's standard deviation in X, and weigh exp(-distance² / (2 *
+    kernel_width²)); the width defaults to 0.75 * sqrt(features). The penalty is a share of the predictions'
+    standard deviation. A gap, a category and a constant stay as they are, and get no weight. Every row gets
+    the same draws, so a result doesn't depend on what was explained before.
     """
     subject = subject_of(model, X, least_rows=2)
     (rows, width), chosen = subject.X.shape, subject.model.chosen(output)
@@ -92,8 +92,8 @@ def _cloud(width: int, n_samples: int, kernel_width: float, seed: int) -> _Cloud
     return _Cloud(steps, draws, weights, mean, scaled @ scaled.T - np.outer(mean, mean))
 
 
-def _lasso(cloud: _Cloud, predictions: Floats, varied: Any, penalty: float) -> tuple[Floats, float]:
-    """The weights and the intercept. A Cholesky factor stands in for the samples: it has the same covariance."""
+def _lasso(cloud: _Cloud, predictions: Floats, varied: Ints, penalty: float) -> tuple[Floats, float]:
+    """The weights and the intercept. A Cholesky factor with the samples' covariance stands in for them."""
     from sklearn.linear_model import lasso_path
 
     mean, weights = cloud.weights @ predictions, np.zeros(len(cloud.steps))

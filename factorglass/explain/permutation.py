@@ -11,6 +11,7 @@ from factorglass.explain.threads import over_rows
 from factorglass.trees.nodes import Columns, as_columns
 from factorglass.trees.predictor import Predictor
 
+Losses = Callable[[Floats, slice], Floats]
 Seed = int | np.random.RandomState | None
 # Features are shuffled in groups of about this many values, which bounds the memory.
 _GROUP_VALUES = 1_000_000
@@ -26,7 +27,7 @@ def error_rises(
     offset: Floats | None = None,
     columns: Ints | Sequence[int] | None = None,
 ) -> Floats:
-    """The rise in the MSE of link(margin + offset), (features or columns, n_repeats); exactly 0 for an unused feature.
+    """The rise in MSE of link(margin + offset), (features or columns, n_repeats); 0 for an unused feature.
 
     The shuffles are scikit-learn's for that random_state, and the same for every feature.
     """
@@ -55,7 +56,7 @@ def checked_labels(y: Any, shape: tuple[int, ...]) -> Floats:
 
 
 def shuffles(rows: int, n_repeats: int, random_state: Seed) -> Ints:
-    """(n_repeats, rows): scikit-learn shuffles its index again each time, and applies it to the shuffled column."""
+    """(n_repeats, rows): scikit-learn reshuffles its index, and applies it to the already shuffled column."""
     if n_repeats < 1:
         raise SettingsError(f"n_repeats must be at least 1, not {n_repeats}.")
     if isinstance(random_state, np.random.RandomState):
@@ -74,12 +75,12 @@ def mean_rises(
     outputs: Sequence[Predictor],
     X: Columns,
     margins: Floats,
-    losses: Callable[[Floats, slice], Floats],
+    losses: Losses,
     features: Ints,
     orders: Ints,
     n_jobs: int | None,
 ) -> Floats:
-    """(features, repeats). `losses` turns some rows' margins (outputs, a, b, rows) into losses (a, b, rows)."""
+    """(features, repeats). `losses` maps some rows' margins (outputs, a, b, rows) to (a, b, rows)."""
     columns = as_columns(X, outputs[0].n_features)
 
     def summed(rows: slice) -> Floats:
@@ -94,4 +95,4 @@ def mean_rises(
             rises[start : start + step] = (losses(moved, rows) - before).sum(axis=-1)
         return rises
 
-    return np.sum(over_rows(summed, len(X), n_jobs), axis=0) / len(X)
+    return np.sum(over_rows(summed, len(X), n_jobs, fixed=True), axis=0) / len(X)

@@ -19,7 +19,7 @@ _MOST_CLUSTERED = 3000
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """A factor's mean SHAP value (`effect`) at its mean value (`level`) in up to ten bins, and what that shows."""
+    """A factor's mean SHAP value (`effect`) at its mean value (`level`) in quantile bins, and its kind."""
 
     kind: Literal["rising", "falling", "not monotonic", "flat"]
     level: Floats
@@ -46,7 +46,8 @@ def similarity_order(model: Any, X: Any, *, output: int | None = None) -> Ints:
 def shape_of(values: Columns, x: Columns) -> Shape:
     """The shape of one factor's SHAP values against the factor, both (rows,); gaps are left out.
 
-    It rises if the largest fall between bins is under a quarter of the largest rise, and falls in the reverse case.
+    It rises if the largest fall between bins is under a quarter of the largest rise, and falls in the
+    reverse case.
     """
     known = np.isfinite(x)
     values, x = values[known], x[known]
@@ -74,7 +75,8 @@ def shape_of(values: Columns, x: Columns) -> Shape:
 def slopes_on_z(values: Columns, X: Columns) -> Floats:
     """The least-squares slope of each factor's SHAP values on its z-score, both (rows, features).
 
-    Gaps are left out, and a constant factor gets 0. For a linear model it is coefficient * standard deviation.
+    Gaps are left out, and a constant factor gets 0. For a linear model it is coefficient * standard
+    deviation.
     """
     known, (mean, deviation) = np.isfinite(X), moments(X)
     products = (np.where(known, X - mean, 0.0) * np.where(known, values, 0.0)).sum(axis=0)
@@ -82,7 +84,7 @@ def slopes_on_z(values: Columns, X: Columns) -> Floats:
 
 
 def order_by_similarity(values: Columns) -> Ints:
-    """Row numbers, ordered so that neighbours have similar SHAP values (rows, features), by Ward's clustering."""
+    """Row numbers, ordered by Ward's clustering so that neighbours have similar values (rows, features)."""
     rows = np.lexsort(values.T)  # so that ties don't fall by row order
     return rows[_clustered(values[rows].astype(np.float64))]
 

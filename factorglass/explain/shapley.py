@@ -61,8 +61,8 @@ def shap_interaction_values(
 ) -> Floats:
     """(rows, features, features), with a last axis of classes for more than two.
 
-    A pair's interaction is split evenly between [i, j] and [j, i]; the diagonal holds the main effects, so that
-    summing over j gives the SHAP values.
+    A pair's interaction is split evenly between [i, j] and [j, i]; the diagonal holds the main effects, so
+    that summing over j gives the SHAP values.
     """
     subject = subject_of(model, X, background=background)
     shape = (*subject.X.shape, len(subject.names), len(subject.model.outputs))
@@ -75,7 +75,7 @@ def shap_interaction_values(
     def fill(rows: slice) -> None:
         for at, output in enumerate(subject.model.outputs):
             part, block = np.asfortranarray(subject.X[rows]), values[rows, :, :, at]
-            for feature in np.flatnonzero(split_counts(output)):
+            for feature in np.flatnonzero(split_counts(output)).tolist():
                 block[:, feature] = _interactions_with(output, part, feature)
             block[:, diagonal, diagonal] = contributions(output, part)[0] - block.sum(axis=2)
 

@@ -41,7 +41,7 @@ class Subject:
 
 
 def subject_of(model: Any, X: Any, *, background: Any = None, least_rows: int = 1) -> Subject:
-    """X is a NumPy array or a pandas or Polars frame. A library's linear model is centred on the background or X."""
+    """X is an array or a pandas or Polars frame. A library's linear model is centred on background or X."""
     fitted = read_model(model)
     levels: Levels = {}
     if hasattr(X, "columns"):

@@ -12,7 +12,7 @@ def split_counts(predictor: Predictor) -> Floats:
 
 
 def total_gain(predictor: Predictor) -> Floats:
-    """The fall in training loss over each feature's splits, (features,), in the library's units; zeros without trees."""
+    """The fall in training loss over each feature's splits, in the library's units; zeros without trees."""
     return _sum_over_splits(predictor, predictor.trees.gain if predictor.trees else None)
 
 

@@ -31,10 +31,11 @@ NODE_FIELDS = INTEGER_FIELDS + REAL_FIELDS
 class TreeEnsemble:
     """output = base + the sum over trees of the value of the leaf that a row reaches.
 
-    The arrays have one entry per node: tree after tree, each node followed by its left and then its right subtree.
-    That order alone fixes the shape of the trees, so there are no child indices to go wrong.
-    A row goes left if x <= threshold, and NaN goes left if the rule has MISSING_LEFT. With ZERO_IS_MISSING, 0 goes
-    the way of NaN. With CATEGORICAL, a row goes left if x > threshold and `categories` lists int(x) for the node.
+    The arrays have one entry per node: tree after tree, each node followed by its left and then its right
+    subtree. That order alone fixes the shape of the trees, so there are no child indices to go wrong. A row
+    goes left if x <= threshold, and NaN goes left if the rule has MISSING_LEFT. With ZERO_IS_MISSING, 0
+    goes the way of NaN. With CATEGORICAL, a row goes left if x > threshold and `categories` lists int(x)
+    for the node.
     """
 
     feature: NDArray[np.int32]  # -1 at a leaf
@@ -49,7 +50,7 @@ class TreeEnsemble:
 
     @classmethod
     def from_links(cls, linked: TreeEnsemble, left: Ints, right: Ints, roots: Ints) -> TreeEnsemble:
-        """The trees under `roots`, from nodes in any order with their children's indices (left < 0 at a leaf)."""
+        """The trees under `roots`, from nodes in any order and their children (left < 0 at a leaf)."""
         order = np.empty(left.size, np.int64)
         order = order[: depth_first(left, right, roots, order, np.empty(left.size + 2, np.int64))]
         arrays = {name: getattr(linked, name)[order] for name in NODE_FIELDS}

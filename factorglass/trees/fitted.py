@@ -1,4 +1,4 @@
-"""A library's fitted model, read into Predictors with all that the library knows about its inputs and outputs."""
+"""A library's fitted model as Predictors, with what the library knows of its inputs and outputs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,37 +1,36 @@
 """A numba value that holds LANES float64 numbers, one for each of several rows, and computes on all at once.
 
-LLVM's own vectoriser guards each short loop over rows with overlap checks and keeps nothing in registers between
-loops, so the tree kernels spell their vectors out. These are plain LLVM vectors, so they run on any
+LLVM's own vectoriser guards each short loop over rows with overlap checks and keeps nothing in registers
+between loops, so the tree kernels spell their vectors out. These are plain LLVM vectors, so they run on any
 processor. Lanes add, subtract and multiply with each other and with floats.
 """
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic as numba_intrinsic
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from factorglass.arrays import Floats
 from factorglass.trees.nodes import Columns
 
-if TYPE_CHECKING:  # numba passes an intrinsic's first argument itself
-
-    def intrinsic(function: Any) -> Callable[..., Any]: ...  # type: ignore[no-redef]
-
+# Retyped for mypy: numba passes an intrinsic's first argument itself.
+intrinsic: Callable[..., Callable[..., Any]] = numba_intrinsic
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
-# Kernels allocate nothing, so they do without reference counts, which would cost each step more than its work.
-kernel: Callable[..., Any] = njit(nogil=True, cache=True, error_model="numpy", _nrt=False)
-# A part of a kernel, compiled into it.
-step: Callable[..., Any] = njit(
-    forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
-)
+# Kernels allocate nothing, so they do without reference counts, which every step would otherwise pay for.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+kernel: Callable[..., Any] = njit(nogil=True, cache=True, **_OPTIONS)
+# A part of a kernel, compiled into it. Python never calls one, and its wrappers would take long to compile.
+_STEP_OPTIONS: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+step: Callable[..., Any] = njit(**_STEP_OPTIONS, **_OPTIONS)
 
 
 class _Lanes(types.Type):

@@ -7,7 +7,7 @@ from factorglass.arrays import Floats, Ints
 from factorglass.trees.nodes import MISSING_LEFT, Columns, Records, below, goes_left
 
 _BLOCK = 1024
-# Up to this many nodes, testing every split on all rows with vector instructions beats walking each row's path.
+# Up to this many nodes, testing every split on all rows with vector instructions beats walking each path.
 _SWEPT_NODES = 600
 
 

@@ -61,7 +61,8 @@ def as_columns(X: NDArray[Any], width: int) -> Columns:
     """X (rows, features) as a read-only (features, rows) array: no copy of Fortran-ordered floats."""
     if X.ndim != 2 or X.shape[1] != width:
         raise InputError(f"The model takes rows of {width} features, but X has the shape {X.shape}.")
-    columns = np.ascontiguousarray(X.T, dtype=np.float32 if X.dtype == np.float32 else np.float64).view()
+    dtype: Any = np.float32 if X.dtype == np.float32 else np.float64
+    columns = np.ascontiguousarray(X.T, dtype).view()
     # Numba compiles apart for writable and read-only arrays; this way it only ever sees one kind.
     columns.flags.writeable = False
     return columns
@@ -93,7 +94,7 @@ def goes_left(nodes: Records, categories: Ints, at: int, x: float) -> bool:
     rule = nodes[at].rule
     if rule > MISSING_LEFT and x == x:
         if rule & CATEGORICAL:
-            return _is_listed(categories, np.int64(at), np.float64(x), nodes[at].threshold)
+            return _is_listed(categories, at, np.float64(x), nodes[at].threshold)
         if abs(x) <= _LIGHTGBM_ZERO:
             return rule & MISSING_LEFT != 0
     return below(x, nodes[at].threshold, nodes[at].gap_as)
@@ -103,7 +104,7 @@ def goes_left(nodes: Records, categories: Ints, at: int, x: float) -> bool:
 def _is_listed(categories: Ints, at: int, x: float, floor: float) -> bool:
     if not floor < x < 2.0**31:
         return False
-    key = (at << CATEGORY_BITS) + int(x)
+    key = (np.int64(at) << CATEGORY_BITS) + int(x)
     low, high = 0, categories.size
     while low < high:  # np.searchsorted would add half a second to every first run's compilation
         middle = (low + high) >> 1
@@ -156,7 +157,7 @@ def link_nodes(nodes: Records, cover: Floats, trees: Records) -> None:
 
 @njit(nogil=True, cache=True)
 def depth_first(left: Ints, right: Ints, roots: Ints, order: Ints, waiting: Ints) -> int:
-    """Fill `order` with the nodes that the roots reach, each before its left then its right subtree; count them."""
+    """Fill `order` with the nodes that the roots reach, depth first and left first; return their count."""
     count = 0
     for tree in range(roots.size):
         waiting[0], height = roots[tree], 1

@@ -14,7 +14,7 @@ from factorglass.errors import InputError, StoreError
 from factorglass.trees.ensemble import INTEGER_FIELDS, REAL_FIELDS, TreeEnsemble
 from factorglass.trees.margin_kernel import add_linear, add_trees
 from factorglass.trees.nodes import Columns, as_columns
-from factorglass.trees.shift_kernel import tree_shifts
+from factorglass.trees.shift_kernel import tree_curves, tree_shifts
 
 Link = Literal["identity", "logistic"]
 
@@ -27,7 +27,7 @@ def logistic(margin: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """margin = intercept + (X - centre) @ coefficients + trees(X); in the linear part a gap counts as the centre."""
+    """margin = intercept + (X - centre) @ coefficients + trees(X); to the linear part a gap is the centre."""
 
     intercept: float
     coefficients: Floats
@@ -67,7 +67,7 @@ class Predictor:
         return logistic(margin) if self.link == "logistic" else margin
 
     def linear_terms(self, values: Columns, features: Ints | slice = slice(None)) -> Floats:
-        """coefficient * (value - centre), or 0 at a gap, for values whose first axis runs over the features."""
+        """coefficient * (value - centre), or 0 at a gap; the values' first axis runs over the features."""
         shape = (-1,) + (1,) * (values.ndim - 1)
         terms = values - self.centre[features].reshape(shape)
         with np.errstate(invalid="ignore"):
@@ -76,7 +76,7 @@ class Predictor:
         return terms
 
     def shifts(self, X: Columns, features: Ints, values: Columns) -> Floats:
-        """The change in each row's margin when its features[i] alone becomes values[i, k, row]; shaped as `values`.
+        """At [i, k, row], the change in margin when the row's features[i] alone becomes values[i, k, row].
 
         The features must be distinct. Exactly 0 where the model doesn't use the feature.
         """
@@ -88,6 +88,20 @@ class Predictor:
         if self.coefficients.any():
             out += (
                 self.linear_terms(values, features) - self.linear_terms(columns[features], features)[:, None]
+            )
+        return out
+
+    def curves(self, X: Columns, feature: int, grid: Columns) -> Floats:
+        """Each row's margin with the feature set to each value of the grid, (grid, rows); NaN means a gap."""
+        columns = as_columns(X, self.n_features).copy()
+        # Starting from a gap keeps a row's own value, which may be infinite, out of its curve.
+        columns[feature] = np.nan
+        grid = np.asarray(grid, columns.dtype)
+        out = self.margin(columns.T) + self.linear_terms(grid[None], np.array([feature])).T
+        ascending = np.argsort(grid)[: np.count_nonzero(~np.isnan(grid))]
+        if self.trees:
+            out[ascending] += tree_curves(
+                self.trees, as_columns(columns.T, len(columns)), feature, grid[ascending]
             )
         return out
 
@@ -110,7 +124,7 @@ class Predictor:
 
     @classmethod
     def weighted_sum(cls, predictors: Sequence[Predictor], weights: Sequence[float] | Floats) -> Predictor:
-        """The model whose margin and SHAP values are the weighted sums of the members', with the identity link.
+        """The model whose margin and SHAP values are weighted sums of the members'; its link is identity.
 
         Where members' slopes on a feature cancel and their centres differ, what is left is a step between a
         value and a gap, which no linear part can hold; it is kept as a tree of one split.
@@ -126,7 +140,7 @@ class Predictor:
         cancels = np.abs(coefficients) <= 1e-6 * np.abs(slopes).max(axis=0)
         centre = reference + np.divide(excess, coefficients, out=np.zeros_like(excess), where=~cancels)
         parts = [(one.trees, float(w)) for one, w in zip(predictors, weights, strict=True) if one.trees]
-        parts += [(_step(f, centre.size), -excess[f]) for f in np.flatnonzero(cancels & (excess != 0))]
+        parts += [(_step(int(f), centre.size), -excess[f]) for f in np.flatnonzero(cancels & (excess != 0))]
         trees = TreeEnsemble.weighted_sum(*zip(*parts, strict=True)) if parts else None
         intercept = sum(one.intercept * w for one, w in zip(predictors, weights, strict=True))
         return cls(float(intercept), coefficients, centre, trees)

@@ -69,7 +69,7 @@ def _numbers(text: str, key: str, dtype: type) -> NDArray[Any]:
 
 
 def _linked_nodes(text: str, width: int) -> tuple[TreeEnsemble, Ints, Ints, Ints]:
-    """All the trees' splits and then all their leaves, with the left children, the right children and the roots."""
+    """All the trees' splits and then all their leaves; the left children, the right ones and the roots."""
     leaves = _numbers(text, "num_leaves", np.int64)
     splits = leaves - 1
     first_split, first_leaf = np.cumsum(splits) - splits, splits.sum() + np.cumsum(leaves) - leaves
@@ -110,7 +110,7 @@ def _linked_nodes(text: str, width: int) -> tuple[TreeEnsemble, Ints, Ints, Ints
 
 
 def _rules(decision: NDArray[np.int32], threshold: Floats) -> NDArray[np.int32]:
-    """A decision type holds: categorical in bit 0, default left in bit 1, then what is missing (nothing, 0, NaN)."""
+    """A decision type's bits: categorical, default left, and two for what is missing (nothing, 0, NaN)."""
     missing = decision >> 2
     # Where nothing was missing in training, LightGBM reads NaN as 0.
     missing_left = np.where(missing == 0, threshold >= 0, decision & 2 != 0)

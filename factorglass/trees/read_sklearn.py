@@ -18,11 +18,11 @@ _LINEAR = {"LinearModel", "LinearClassifierMixin", "BaseSGDRegressor", "_General
 
 
 def read_sklearn(model: Any) -> FittedModel:
-    """A decision tree, a random or extra-trees forest, or a linear model. A tree classifier's margin is a probability."""
+    """A decision tree, a forest or a linear model. A tree classifier's margin is a probability."""
     kinds = {ancestor.__name__ for ancestor in type(model).__mro__}
     if not kinds & (_TREES | _FORESTS | _LINEAR):
         raise InputError(
-            f"Can't read a {type(model).__name__}. Supported: XGBoost, LightGBM, and scikit-learn's decision trees, "
+            f"Can't read a {type(model).__name__}. Supported: XGBoost, LightGBM, and scikit-learn's trees, "
             "random forests, extra trees and linear models."
         )
     if not any(hasattr(model, name) for name in ("coef_", "tree_", "estimators_")):

@@ -1,4 +1,4 @@
-"""Read a fitted model of any supported library. No library is imported that the model hasn't already loaded."""
+"""Read a fitted model of any supported library, without importing the others."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from factorglass.trees.read_xgboost import read_xgboost
 
 
 def read_model(model: Any) -> FittedModel:
-    """A Predictor, or an XGBoost, LightGBM or scikit-learn model, with the trees that its own `predict` uses."""
+    """A Predictor, or an XGBoost, LightGBM or scikit-learn model with the trees that its `predict` uses."""
     if isinstance(model, FittedModel):
         return model
     if isinstance(model, Predictor):

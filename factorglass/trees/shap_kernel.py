@@ -37,7 +37,7 @@ def tree_shap(ensemble: TreeEnsemble, columns: Columns, held: int = -1, known: b
     if trees.size:
         points, weights = _quadratures((int(trees["distinct"].max()) + 1) // 2)
         depth, most = int(trees["depth"].max()), points.shape[1]
-        # Each level has `most` lines, one for each point. A root's parent, which every row reaches, comes first.
+        # Each level has one line for each point. A parent for the root, which every row reaches, comes first.
         reach, pull = scratch((depth + 1) * most, _BLOCK), scratch(depth + 2, _BLOCK)
         reach[:most] = 1.0
         # A left and a right child's means for each level. The root's right stays 0, and stands in for leaves.

@@ -4,7 +4,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def panel():
-    """300 rows of 6 float32 factors with gaps and ties, and a label with an interaction; the last factor is constant."""
+    """300 rows of 6 float32 factors with gaps and ties, the last constant; a label with an interaction."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 6)).round(2).astype(np.float32)
     y = X[:, 0] + X[:, 1] * X[:, 2] + np.abs(X[:, 3]) + 0.3 * rng.normal(size=300)

@@ -65,7 +65,7 @@ def test_a_weighted_sum_keeps_margins_and_shap_values(panel, hybrid, slopes):
 
 
 @pytest.mark.parametrize("kind", ["hybrid", "large trees", "zero as missing"])
-def test_shifts_equal_predicting_again(panel, hybrid, kind):
+def test_shifts_and_curves_equal_predicting_again(panel, hybrid, kind):
     X, y = panel
     rng = np.random.default_rng(2)
     if kind == "large trees":
@@ -82,6 +82,10 @@ def test_shifts_equal_predicting_again(panel, hybrid, kind):
         changed = X.copy()
         changed[:, features[i]] = values[i, k]
         assert_allclose(shifts[i, k], hybrid.margin(changed) - hybrid.margin(X), atol=1e-12)
+    grid, changed = np.r_[X[:20, 0], np.nan, 0, X[0, 0]].astype(np.float32), X.copy()
+    for value, curve in zip(grid, hybrid.curves(X, 1, grid), strict=True):
+        changed[:, 1] = value
+        assert_allclose(curve, hybrid.margin(changed), atol=1e-12)
 
 
 def test_arrays_round_trip_without_pickle(panel, hybrid, tmp_path):
@@ -124,7 +128,8 @@ def test_the_wrong_width_is_refused(panel, hybrid):
 
 def test_the_core_imports_no_heavy_library():
     program = (
-        "import sys, factorglass.trees.readers, factorglass.explain.contributions, factorglass.explain.permutation;"
+        "import sys, factorglass.trees.readers;"
+        "import factorglass.explain.contributions, factorglass.explain.permutation;"
         "print({'polars', 'prefect', 'pandas', 'shap', 'sklearn', 'xgboost', 'lightgbm'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
