@@ -21,6 +21,7 @@ from factorglass.trees.ensemble import TreeEnsemble
 from factorglass.trees.lanes import LANES, if_below, kernel, load, scratch, spread, stage, step, store
 from factorglass.trees.nodes import MISSING_LEFT, Columns, Records, goes_left
 
+Work = tuple[Floats, Floats, Floats, Floats]
 _BLOCK = 15 * LANES
 _TINY = 1e-300  # keeps 0 / 0 out of a held feature's splits where the prior underflows
 
@@ -74,6 +75,7 @@ def _add_shap(
     held_at: float,
     out: Floats,
 ) -> None:
+    work = (rates, pull, reach, means)
     for first in range(0, columns.shape[1], _BLOCK):
         count = min(_BLOCK, columns.shape[1] - first)
         stage(columns, first, count, block)
@@ -86,7 +88,7 @@ def _add_shap(
                     _find_rates(nodes[parent], points, weights, n, held, held_at, rates, 0)
                     if _is_twig(nodes, at):
                         _find_rates(nodes[at], points, weights, n, held, held_at, rates, 2)
-                        _finish_twig(nodes, at, n, first, count, rates, pull, reach, means, out)
+                        _finish_twig(nodes, at, n, first, count, work, out)
                     else:
                         _descend(nodes, at, n, count, rates, pull, reach)
                     continue
@@ -95,7 +97,7 @@ def _add_shap(
                     done = nodes[done].parent
                     if not _is_twig(nodes, done):
                         _find_rates(nodes[done], points, weights, n, held, held_at, rates, 2)
-                        _finish_split(nodes, done, n, first, count, rates, pull, reach, means, out)
+                        _finish_split(nodes, done, n, first, count, work, out)
 
 
 @step
@@ -154,19 +156,9 @@ def _descend(nodes: Records, at: int, n: int, count: int, rates: Floats, pull: F
 
 
 @step
-def _finish_twig(
-    nodes: Records,
-    at: int,
-    n: int,
-    first: int,
-    count: int,
-    rates: Floats,
-    pull: Floats,
-    reach: Floats,
-    means: Floats,
-    out: Floats,
-) -> None:
+def _finish_twig(nodes: Records, at: int, n: int, first: int, count: int, work: Work, out: Floats) -> None:
     """`_descend` and `_finish_split` in one pass for a split with two leaves, as nearly half of them are."""
+    rates, pull, reach, means = work
     level, feature, mean, most = nodes[at].level, nodes[at].feature, nodes[at].value, rates.shape[1]
     taken, side = _branch(nodes, at)
     own, gap = (2 * level + (side < 0)) * most, nodes[at + 1].value - nodes[at + 2].value
@@ -181,19 +173,9 @@ def _finish_twig(
 
 
 @step
-def _finish_split(
-    nodes: Records,
-    at: int,
-    n: int,
-    first: int,
-    count: int,
-    rates: Floats,
-    pull: Floats,
-    reach: Floats,
-    means: Floats,
-    out: Floats,
-) -> None:
+def _finish_split(nodes: Records, at: int, n: int, first: int, count: int, work: Work, out: Floats) -> None:
     """Add the split's term to its feature, and pass its mean up."""
+    rates, pull, reach, means = work
     level, feature, share, most = nodes[at].level, nodes[at].feature, nodes[at].share, rates.shape[1]
     own = (2 * level + (_branch(nodes, at)[1] < 0)) * most
     left, right = nodes[at + 1], nodes[nodes[at].right]
