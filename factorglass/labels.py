@@ -9,6 +9,8 @@ import polars as pl
 from factorglass.arrays import Flags, Floats, Ints
 from factorglass.market.limits import limit_ratio, locked
 from factorglass.market.market import Market, carry_forward
+from factorglass.market.tables import Inputs
+from factorglass.samples.exposures import market_for, rows_on
 from factorglass.samples.settings import Label, Prices
 
 PRICE_COLUMNS: dict[Prices, tuple[str, ...]] = {
@@ -90,3 +92,23 @@ def supplied_labels(exposures: pl.LazyFrame, ends: Mapping[date, date]) -> pl.Da
         whole = steps.drop_nulls().group_by("code").agg(label.alias("label"), pl.len()).filter(len=count)
         parts.append(whole.select(pl.lit(day).alias("date"), "code", "label"))
     return pl.concat(parts)
+
+
+def label_table(
+    inputs: Inputs, ends: Mapping[date, date], settings: Label, *, supplied: bool
+) -> pl.DataFrame:
+    """date, code, label, label_end for the ascending dates in `ends`, each mapped to the end of its label."""
+    if supplied:
+        labels = supplied_labels(inputs["exposures"].lazy(), ends)
+    else:
+        # A few days' history tell a new listing, which has no price limit, from an old one.
+        market = market_for(inputs, [min(ends), max(ends.values())], history=30)
+        rows = rows_on(market, list(ends))
+        horizons = rows_on(market, list(ends.values())) - rows - (settings.prices == "vwap")
+        values = labels_from_bars(market, rows, horizons, settings)
+        day, column = np.nonzero(np.isfinite(values) & market.traded[rows])
+        days, codes = pl.Series(list(ends)).gather(day), market.codes.gather(column)
+        labels = pl.DataFrame({"date": days, "code": codes, "label": values[day, column]})
+    return labels.with_columns(label_end=pl.col("date").replace_strict(ends, return_dtype=pl.Date)).sort(
+        "date", "code"
+    )

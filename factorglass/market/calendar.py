@@ -21,8 +21,8 @@ def trading_days(inputs: Inputs) -> Days:
     return np.union1d(days, listed[(listed > days[0]) & (listed < days[-1])])
 
 
-def month_ends(days: Days, inputs: Inputs) -> Flags:
-    """Which of `days` are the last of their month.
+def month_ends(days: Days, inputs: Inputs, spacing: int = 1) -> Flags:
+    """Which of `days`, `spacing` trading days apart, are the last of their month.
 
     The newest day counts once the `calendar` table, or failing that the weekdays left, shows that its
     month has no more sessions. Until then it waits for the next day's data.
@@ -31,6 +31,8 @@ def month_ends(days: Days, inputs: Inputs) -> Flags:
         return np.zeros(0, dtype=bool)
     ahead = distinct_days(inputs["calendar"]) if "calendar" in inputs else days[:0]
     ahead = ahead[ahead > days[-1]]
-    following = ahead[0] if len(ahead) else np.busday_offset(days[-1] + 1, 0, roll="forward")
+    following = (
+        ahead[spacing - 1] if len(ahead) >= spacing else np.busday_offset(days[-1], spacing, "backward")
+    )
     months = np.append(days, following).astype("datetime64[M]")
     return months[1:] != months[:-1]

@@ -163,5 +163,8 @@ def known_by(inputs: Inputs, day: date) -> dict[str, pl.LazyFrame]:
 
 
 def available_columns(inputs: Inputs) -> frozenset[str]:
-    """Every column at hand, as `table.column`."""
-    return frozenset(f"{name}.{column}" for name, rows in inputs.items() for column in rows.collect_schema())
+    """Every column at hand, as `table.column`. A forecast of EPS times total shares is one of profit."""
+    columns = {f"{name}.{column}" for name, rows in inputs.items() for column in rows.collect_schema()}
+    if columns >= {"reports.forecast_eps", "bars.total_shares"}:
+        columns.add("reports.forecast_net_profit")
+    return frozenset(columns)

@@ -10,7 +10,7 @@ _EXPLAINED_AWAY = 1e-10
 
 
 def residuals(values: Floats, sectors: Ints | None, controls: Floats | None) -> Floats:
-    """Least-squares residuals of each column of `values` (rows, k) on sector dummies and `controls` (rows, c).
+    """Least-squares residuals of each column of `values` (rows, k) on sectors and `controls` (rows, c).
 
     There is always an intercept, and stocks without a sector (-1) form a group of their own. Each column is
     fitted on the rows where it and every control are present; the other rows are NaN.

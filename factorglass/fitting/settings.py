@@ -1,0 +1,116 @@
+"""Everything that decides what one window's fit does."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Interval
+
+from factorglass.errors import SettingsError, nearest
+from factorglass.models.settings import ModelSpec
+from factorglass.selection.settings import Selector
+from factorglass.windows.settings import Windows
+
+SECTOR = "sector"
+"""The one contribution that stands for all of a stock's sector dummies."""
+BLEND = "blend"
+SECTOR_BASELINE = "sectors"
+
+
+@dataclass(frozen=True)
+class Pruning:
+    """Which factors each model is refitted without, as `NAME-pruned`."""
+
+    method: Literal["none", "post", "useless", "pre"] = "none"
+    shuffles: Annotated[int, Interval(ge=1, le=50)] = 3
+    """Shuffles behind each permutation importance. `post` drops a factor if all of them lowered the error."""
+    period_months: Literal[1, 2, 3, 4, 6, 12] = 1
+    """`useless` and `pre` judge factors on the calendar period before the date's own."""
+    count: Annotated[int, Ge(1)] = 10
+    """How many factors `pre` drops, and how long the two lists of `useless` are."""
+    keep: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    refit_on_validation: bool = False
+    """In a daily study, the refit learns from the validation stocks too. Rolling refits always do."""
+    explain_refits: bool = False
+    curve: tuple[Annotated[int, Interval(ge=0, le=200)], ...] = ()
+    """Other values of `shuffles` (for `post`) or `count` to refit with, for the `pruning_curve` table."""
+
+    def __post_init__(self) -> None:
+        if both := set(self.keep) & set(self.drop):
+            raise SettingsError(f"`keep` and `drop` both name {', '.join(sorted(both))}.")
+        if self.method == "none" and (self.keep or self.drop or self.curve):
+            raise SettingsError("`keep`, `drop` and `curve` need a pruning `method`.")
+
+    @property
+    def by_period(self) -> bool:
+        return self.method in ("useless", "pre")
+
+    @property
+    def repeats(self) -> int:
+        return max((self.shuffles, *self.curve)) if self.method == "post" else self.shuffles
+
+
+@dataclass(frozen=True)
+class Fitting:
+    models: dict[str, ModelSpec]
+    windows: Windows = field(default_factory=Windows)
+    pruning: Pruning = field(default_factory=Pruning)
+    selectors: dict[str, Selector] = field(default_factory=dict)
+    """Each model is fitted again behind each selector, as `MODEL-SELECTOR`."""
+    blend: dict[str, float] = field(default_factory=dict)
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        daily = self.windows.kind == "daily"
+        names = [*self.fitted_names, BLEND, SECTOR_BASELINE]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise SettingsError(f"The model name {repeated!r} is taken. Choose another.")
+        for name in self.blend:
+            if name not in self.fitted_names:
+                raise SettingsError(f"`blend` names no model: {name!r}. {nearest(name, self.fitted_names)}")
+        for name, spec in self.models.items():
+            self._check_start(name, spec)
+            if spec.chain and not daily:
+                raise SettingsError(f"`models.{name}.chain` is for daily windows.")
+        validates = any(spec.needs_validation for spec in self.models.values())
+        if (
+            not daily
+            and not self.windows.folds
+            and (validates or self.selectors or self.pruning.method != "none")
+        ):
+            raise SettingsError(
+                "Grids, early stopping, selectors and pruning need `windows.folds` of 1 or more."
+            )
+        if not daily and (self.pruning.by_period or self.pruning.curve):
+            raise SettingsError("Pruning by period, and pruning curves, are for daily windows.")
+
+    def _check_start(self, name: str, spec: ModelSpec) -> None:
+        if spec.boost_from is None:
+            return
+        earlier = list(self.models)[: list(self.models).index(name)]
+        start = self.models[spec.boost_from] if spec.boost_from in earlier else None
+        if start is None or start.kind != "linear" or start.classifies != spec.classifies:
+            raise SettingsError(
+                f"`models.{name}.boost_from` must name a linear model listed before it, "
+                "and both or neither must be classifiers."
+            )
+
+    @property
+    def prunable(self) -> list[str]:
+        """A DART chain's old trees can't forget a factor, so it has no refit."""
+        prunes = self.pruning.method != "none"
+        return [name for name, spec in self.models.items() if prunes and spec.chain != "dart"]
+
+    @property
+    def fitted_names(self) -> list[str]:
+        selected = [f"{name}-{selector}" for name in self.models for selector in self.selectors]
+        return [*self.models, *selected, *(f"{name}-pruned" for name in self.prunable)]
+
+    @property
+    def explained_names(self) -> list[str]:
+        unexplained = [] if self.pruning.explain_refits else [f"{name}-pruned" for name in self.prunable]
+        return [name for name in self.fitted_names if name not in unexplained] + [BLEND] * bool(self.blend)
+
+    @property
+    def is_chained(self) -> bool:
+        return any(spec.chain for spec in self.models.values())

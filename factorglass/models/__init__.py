@@ -1,0 +1,1 @@
+"""Models: their settings, their trainers and their stored form. Needs neither Polars, Prefect nor shap."""

@@ -1,0 +1,114 @@
+"""The settings of one model. Both boosters take XGBoost's names for what they share."""
+
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Gt, Interval
+
+from factorglass.errors import SettingsError
+
+Kind = Literal["linear", "xgboost", "lightgbm", "forest"]
+Target = Literal["return", "winsorised", "excess", "zscore", "rank", "normal", "residual", "class"]
+Metric = Literal["mse", "auc", "rank_ic"]
+Share = Annotated[float, Interval(gt=0, le=1)]
+Count = Annotated[int, Ge(1)]
+Penalty = Annotated[float, Ge(0)]
+
+_BOOSTER_NUMBERS = (
+    *("n_estimators", "max_depth", "learning_rate", "subsample", "colsample_bytree", "min_child_weight"),
+    *("gamma", "reg_lambda", "max_bin", "early_stopping_rounds"),
+)
+TUNABLE: dict[Kind, tuple[str, ...]] = {
+    "linear": ("alpha", "sector_alpha"),
+    "xgboost": _BOOSTER_NUMBERS,
+    "lightgbm": (*_BOOSTER_NUMBERS, "num_leaves", "min_child_samples", "extra_trees"),
+    "forest": ("n_estimators", "max_depth", "subsample", "colsample_bytree", "min_child_samples"),
+}
+_FOR_EVERY_KIND = (
+    "kind",
+    "target",
+    "factors",
+    "sectors",
+    "train_months",
+    "half_life_months",
+    "grid",
+    "metric",
+)
+_BOOSTER_OPTIONS = ("boost_from", "monotone", "chain", "max_chain_trees")
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """One model of a study."""
+
+    kind: Kind
+    target: Target = "return"
+    """What the model learns, made from the label within each date. `class` makes it a classifier."""
+    factors: tuple[str, ...] = ("*",)
+    """Names or globs of the study's factors that it reads. One that starts with `!` takes its matches out."""
+    sectors: tuple[Literal[1, 2, 3], ...] = ()
+    """The sector levels that enter as dummies."""
+    train_months: Count | None = None
+    """Learn from only this many of the window's newest months."""
+    half_life_months: Annotated[float, Gt(0)] | None = None
+    """A row's weight halves with every so many months of age."""
+    grid: dict[str, tuple[int | float, ...]] = field(default_factory=dict)
+    """Values to try for any of the numbers below; the validation rows choose."""
+    metric: Metric | None = None
+    """What a grid or a selector is judged by: AUC for a classifier and MSE otherwise, unless set."""
+
+    alpha: Penalty = 0.0
+    """Ridge penalty on the factors; 0 is least squares."""
+    sector_alpha: Annotated[float, Gt(0)] | None = None
+    """Ridge penalty on the sector dummies, where it differs from `alpha`."""
+
+    n_estimators: Annotated[int, Interval(ge=1, le=10_000)] = 100
+    max_depth: Annotated[int, Interval(ge=1, le=30)] = 6
+    learning_rate: Share = 0.05
+    subsample: Share = 1.0
+    colsample_bytree: Share = 1.0
+    """The share of factors that a booster's tree, or a forest's split, may use."""
+    min_child_weight: Penalty = 1.0
+    min_child_samples: Count = 20
+    gamma: Penalty = 0.0
+    reg_lambda: Penalty | None = None
+    """L2 penalty on leaf values; the library's own default unless set."""
+    max_bin: Annotated[int, Interval(ge=2, le=1024)] | None = None
+    num_leaves: Annotated[int, Interval(ge=2, le=4096)] = 31
+    extra_trees: bool = False
+    early_stopping_rounds: Count | None = None
+
+    boost_from: str | None = None
+    """An earlier linear model of the study, whose output the trees start from."""
+    monotone: dict[str, Literal[-1, 1]] = field(default_factory=dict)
+    """Factor names or globs, each with the direction in which the trees' output must follow it."""
+    chain: Literal["dart", "walk"] | None = None
+    """Continue the previous window's booster (`dart`), or walk on from its settings (`walk`)."""
+    max_chain_trees: Count = 200
+
+    def __post_init__(self) -> None:
+        options = _BOOSTER_OPTIONS if self.kind in ("xgboost", "lightgbm") else ()
+        for setting in fields(self):
+            applies = setting.name in (*_FOR_EVERY_KIND, *TUNABLE[self.kind], *options)
+            if not applies and getattr(self, setting.name) not in (setting.default, {}):
+                raise SettingsError(f"`{setting.name}` is no setting of a {self.kind} model.")
+        for name, values in self.grid.items():
+            if name not in TUNABLE[self.kind] or not values:
+                tunable = ", ".join(TUNABLE[self.kind])
+                raise SettingsError(f"`grid.{name}` must list values for one of: {tunable}.")
+        if self.sector_alpha is not None and not self.alpha:
+            raise SettingsError("`sector_alpha` needs an `alpha` above 0.")
+        if self.chain and self.grid:
+            raise SettingsError("A model has a `chain` or a `grid`, not both.")
+        if self.chain == "dart" and (self.kind != "xgboost" or self.sectors or self.early_stopping_rounds):
+            raise SettingsError("A DART chain is an xgboost model without `sectors` or early stopping.")
+        if self.chain == "dart" and self.max_chain_trees <= self.n_estimators:
+            raise SettingsError("`max_chain_trees` must exceed `n_estimators`, the trees added each day.")
+
+    @property
+    def classifies(self) -> bool:
+        return self.target == "class"
+
+    @property
+    def needs_validation(self) -> bool:
+        return bool(self.grid or self.early_stopping_rounds or self.chain == "walk")

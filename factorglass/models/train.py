@@ -1,0 +1,66 @@
+"""Train any kind of model on some columns of a sample."""
+
+import importlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from factorglass.arrays import Floats, Ints
+from factorglass.models.linear import train_linear
+from factorglass.models.model import Model
+from factorglass.models.sample import Sample
+from factorglass.models.training import Rows, Training, Trees
+from factorglass.trees.predictor import Predictor
+
+
+@dataclass(frozen=True)
+class Examples:
+    sample: Sample
+    y: Floats
+    weights: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    rounds: int = 0
+    booster: bytes | None = None
+
+
+def train(
+    examples: Examples, valid: Examples | None, columns: Ints, how: Training, start: Model | None = None
+) -> Trained:
+    """Fit on `columns`, stopping early on `valid` if the settings ask, and boosting from `start` if given."""
+    spec, sample = how.spec, examples.sample
+    if spec.kind == "linear":
+        return Trained(train_linear(sample, examples.y, examples.weights, columns, spec))
+    width, dummies = len(sample.features), sample.sectors_at(spec.sectors)
+    if start is None and spec.chain == "dart" and not spec.classifies:
+        # The chain's trees outlive the day, so they must not have to learn each day's market return.
+        start = Model(Predictor(float(examples.y.mean()), np.zeros(width), np.zeros(width)))
+
+    def rows(of: Examples) -> Rows:
+        X = of.sample.X if len(columns) == width else of.sample.X[:, columns]
+        margin = start.margin(of.sample) if start else None
+        return Rows(of.sample.with_dummies(X, dummies), of.y, of.weights, margin)
+
+    if spec.monotone:
+        directions = [_direction(sample.features[column], spec.monotone) for column in columns]
+        how = replace(how, monotone=(*directions, *[0] * len(dummies)))
+    # Imported by name, so that a study loads only the libraries that it uses.
+    trainer = importlib.import_module(f"factorglass.models.{spec.kind}_trees")
+    stops_on = rows(valid) if valid and spec.early_stopping_rounds else None
+    trees: Trees = trainer.train(rows(examples), stops_on, how)
+    full_width = width + len(dummies)
+    predictor = trees.predictor.widened(np.append(columns, np.arange(width, full_width)), full_width)
+    if start is None:
+        return Trained(Model(predictor, dummies), trees.rounds, trees.booster)
+    linear = start.predictor.widened(np.arange(width), full_width)
+    combined = replace(linear, intercept=linear.intercept + predictor.intercept, trees=predictor.trees)
+    return Trained(Model(combined, dummies, start.effects), trees.rounds, trees.booster)
+
+
+def _direction(feature: str, monotone: Mapping[str, int]) -> int:
+    return next((sign for pattern, sign in monotone.items() if fnmatchcase(feature, pattern)), 0)

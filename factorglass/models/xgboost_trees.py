@@ -1,0 +1,71 @@
+"""Training with XGBoost."""
+
+from typing import Any
+
+import xgboost
+
+from factorglass.models.training import Rows, Training, Trees
+from factorglass.trees.predictor import as_predictor
+
+_DART = {"booster": "dart", "rate_drop": 0.1, "skip_drop": 0.5}
+
+
+def _parameters(how: Training, has_margin: bool) -> dict[str, Any]:
+    spec = how.spec
+    parameters = {
+        "objective": "binary:logistic" if spec.classifies else "reg:squarederror",
+        "max_depth": spec.max_depth,
+        "learning_rate": spec.learning_rate,
+        "subsample": spec.subsample,
+        "colsample_bytree": spec.colsample_bytree,
+        "min_child_weight": spec.min_child_weight,
+        "gamma": spec.gamma,
+        "reg_lambda": spec.reg_lambda,
+        "max_bin": spec.max_bin,
+        "monotone_constraints": how.monotone or None,
+        # A starting margin replaces the base score, so the saved model must not add one.
+        "base_score": (0.5 if spec.classifies else 0.0) if has_margin else None,
+        "seed": how.seed,
+        "nthread": how.threads,
+        "device": how.device,
+        "verbosity": 0,
+        **(_DART if spec.chain == "dart" else {}),
+    }
+    return {name: value for name, value in parameters.items() if value is not None}
+
+
+def _matrix(rows: Rows, how: Training, bins_of: xgboost.DMatrix | None = None) -> xgboost.DMatrix:
+    return xgboost.QuantileDMatrix(
+        rows.X,
+        rows.y,
+        weight=rows.weights,
+        base_margin=rows.margin,
+        nthread=how.threads,
+        max_bin=how.spec.max_bin,
+        ref=bins_of,
+    )
+
+
+def _continued(saved: bytes, how: Training) -> xgboost.Booster:
+    """The saved booster, less as many of its oldest trees as the new ones need room for."""
+    booster = xgboost.Booster({"nthread": how.threads, "verbosity": 0}, model_file=bytearray(saved))
+    surplus = booster.num_boosted_rounds() + how.spec.n_estimators - how.spec.max_chain_trees
+    return booster[surplus:] if surplus > 0 else booster
+
+
+def train(rows: Rows, valid: Rows | None, how: Training) -> Trees:
+    """Boost on `rows`, stopping early on `valid` where it is given."""
+    matrix = _matrix(rows, how)
+    booster = xgboost.train(
+        _parameters(how, rows.margin is not None),
+        matrix,
+        how.spec.n_estimators,
+        evals=[(_matrix(valid, how, matrix), "valid")] if valid else None,
+        early_stopping_rounds=how.spec.early_stopping_rounds if valid else None,
+        verbose_eval=False,
+        xgb_model=_continued(how.booster, how) if how.booster else None,
+    )
+    if valid:
+        booster = booster[: booster.best_iteration + 1]
+    saved = bytes(booster.save_raw()) if how.spec.chain == "dart" else None
+    return Trees(as_predictor(booster), booster.num_boosted_rounds(), saved)

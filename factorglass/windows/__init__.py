@@ -1,0 +1,1 @@
+"""Which dates train, validate and get scored."""
