@@ -1,0 +1,1 @@
+"""The store: immutable files, the records of finished work, and published manifests."""

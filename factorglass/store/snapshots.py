@@ -1,0 +1,124 @@
+"""Snapshots of the input tables, and the digest of what was known on any date."""
+
+import hashlib
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Mapping
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from factorglass.errors import InputError
+from factorglass.market.tables import INPUT_TABLES, dated
+from factorglass.store.manifest import INPUTS, Manifest, StoredFile
+from factorglass.store.store import Store
+from factorglass.store.tables import put_table, scan
+
+DIGESTS = "digests"
+_ALWAYS = date(1900, 1, 1)
+
+
+def input_tables(store: Store, snapshot: Manifest) -> dict[str, pl.LazyFrame]:
+    return {name: scan(store, files) for name, files in snapshot.tables.items() if name != DIGESTS}
+
+
+def require_intact(store: Store, snapshot: Manifest) -> None:
+    if damaged := next((table for table, file in snapshot.files() if not store.is_intact(file)), None):
+        raise InputError(
+            f"The stored input `{damaged}` is damaged. Ingest the files that it came from again."
+        )
+
+
+def put_input(store: Store, name: str, rows: pl.DataFrame, *, simulated: bool) -> list[StoredFile]:
+    """The large tables get a file for each year, so that a new day adds one file to the store."""
+    if INPUT_TABLES[name].key[0] != "date" or rows.is_empty():
+        return [put_table(store, rows, simulated=simulated)]
+    years = _runs(rows["date"].dt.year())
+    return [put_table(store, rows[span], simulated=simulated) for _, span in years]
+
+
+def next_snapshot(
+    store: Store, latest: Manifest | None, changed: Mapping[str, pl.DataFrame], *, simulated: bool
+) -> Manifest:
+    """Store the `changed` tables, each whole and in key order, and list them with the others."""
+    tables = dict(latest.tables) if latest else {}
+    parts = [_table_digests(name, rows) for name, rows in changed.items()]
+    if latest:
+        parts.append(scan(store, tables[DIGESTS]).filter(~pl.col("table").is_in(list(changed))).collect())
+    digests = pl.concat(parts).sort("table", "date", "digest")
+    tables |= {name: put_input(store, name, rows, simulated=simulated) for name, rows in changed.items()}
+    tables[DIGESTS] = [put_table(store, digests)]
+    return Manifest(
+        name=INPUTS, tables=tables, simulated=simulated, input_digests=KnownInputs(digests).by_table()
+    )
+
+
+class KnownInputs:
+    """Digests that cover every row known by a date, and so change only when the past is corrected."""
+
+    def __init__(self, digests: pl.DataFrame) -> None:
+        self._chains: dict[str, tuple[list[date], list[str]]] = {}
+        for table, day, digest in digests.iter_rows():
+            days, links = self._chains.setdefault(table, ([], [""]))
+            days.append(day)
+            links.append(hashlib.sha256((links[-1] + digest).encode()).hexdigest())
+
+    @classmethod
+    def of(cls, store: Store, snapshot: Manifest) -> "KnownInputs":
+        return cls(scan(store, snapshot.tables[DIGESTS]).collect())
+
+    def by_table(self) -> dict[str, str]:
+        return {table: links[-1] for table, (_, links) in self._chains.items()}
+
+    def digest(self, day: date, tables: Collection[str] | None = None) -> str:
+        """Of those tables, or of all, as they stood at `day`'s close."""
+        chosen = [chain for table, chain in self._chains.items() if tables is None or table in tables]
+        known = "".join(links[bisect_right(days, day)] for days, links in chosen)
+        return hashlib.sha256(known.encode()).hexdigest()[:32]
+
+
+def _runs(values: pl.Series) -> Iterator[tuple[date, slice]]:
+    start = 0
+    for length, value in values.rle().struct.unnest().iter_rows():
+        yield value, slice(start, start + length)
+        start += length
+
+
+def _events(name: str, rows: pl.DataFrame) -> Iterator[tuple[pl.Series, pl.DataFrame]]:
+    """The table taken apart into sets of facts, each with the dates on which they became known."""
+    table, rows = INPUT_TABLES[name], dated(name, rows).collect()
+    later = [column for column in table.known_later if column in rows.columns]
+    for column in later:
+        happened = rows.select("code", column).drop_nulls()
+        yield happened[column], happened
+    if "forward_return" in rows.columns:
+        days = rows["date"].unique().sort()
+        returns = rows.select("date", "code", "forward_return").filter(pl.col("date") < days[-1])
+        yield days.gather(days.search_sorted(returns["date"], side="right")), returns
+    # No result reads a stock's name, and vendors rewrite it with every change of ST status.
+    unseen = {*later, "forward_return", *["name"] * (name == "stocks")}
+    yield rows[table.known_on or "date"].fill_null(_ALWAYS), rows.drop(unseen, strict=False)
+
+
+def _table_digests(name: str, rows: pl.DataFrame) -> pl.DataFrame:
+    """table, date, digest. From the values' bytes, since Polars' own hashes change between releases."""
+    found = []
+    for days, facts in _events(name, rows):
+        if not days.is_sorted():
+            order = np.argsort(days.to_numpy(), kind="stable")
+            days, facts = days.gather(order), facts[order]
+        spans = dict(_runs(days))
+        hashes = {day: hashlib.sha256(f"{name} {day} {facts.columns}".encode()) for day in spans}
+        for column in facts.get_columns():
+            for day, part in zip(spans, _bytes_by_span(column, spans.values()), strict=True):
+                hashes[day].update(part)
+        found += [(name, day, digest.hexdigest()) for day, digest in hashes.items()]
+    return pl.DataFrame(found, {"table": pl.String, "date": pl.Date, "digest": pl.String}, orient="row")
+
+
+def _bytes_by_span(column: pl.Series, spans: Collection[slice]) -> Iterator[bytes | memoryview]:
+    if column.dtype == pl.String:
+        texts = column.fill_null("\0")
+        return (texts[span].str.join("\x1f").item().encode() for span in spans)
+    values = column.to_physical().cast(pl.Float64).to_numpy()
+    return (values[span].data for span in spans)
