@@ -1,0 +1,3 @@
+from factorglass_cli.main import main
+
+main()

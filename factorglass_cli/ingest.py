@@ -1,0 +1,27 @@
+"""`factorglass ingest`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from factorglass_cli.options import StorePath, console
+
+
+def ingest(
+    paths: Annotated[list[Path], typer.Argument(help="Files or folders.", show_default=False)],
+    store: StorePath,
+    recipe: Annotated[
+        str | None, typer.Option(help="A recipe whose `vendors` describe your own files.")
+    ] = None,
+) -> None:
+    """Add files to a store's inputs, as a new snapshot."""
+    from configs.load import load_recipe
+    from factorglass.store.store import Store
+    from tasks.ingest import commit, stage
+
+    opened = Store(store)
+    staged = stage(opened, paths, load_recipe(recipe).vendors if recipe else ())
+    snapshot = commit(opened, staged)
+    for line in (*staged.notes, f"The inputs are at version {snapshot.version}."):
+        console().print(line)

@@ -1,0 +1,47 @@
+"""What a run prints at its end."""
+
+from collections.abc import Mapping
+
+from rich.table import Table
+
+from factorglass.evaluation.headline import headline
+from factorglass.store.reader import Published
+from factorglass_cli.options import console
+
+_FIGURES = {
+    "explained": ("Explained (test, hindsight)", "{:.1%}"),
+    "rank_ic": ("Forecast RankIC", "{:.4f}"),
+    "ic_ir": ("IC IR", "{:.2f}"),
+    "auc": ("AUC", "{:.3f}"),
+}
+
+
+def print_summary(study: Published, computed: Mapping[str, int]) -> None:
+    manifest, output = study.manifest, console()
+    by_need: dict[str, list[str]] = {}
+    for name, needs in manifest.skipped.items():
+        by_need.setdefault(needs, []).append(name)
+    for needs, names in by_need.items():
+        output.print(f"Skipped, for want of {needs}: {', '.join(names)}.")
+    if study.has("checks") and (oddities := sum(file.rows or 0 for file in manifest.tables["checks"])):
+        output.print(f"The data checks found {oddities} oddities, listed in the table `checks`.")
+    figures = headline(study)
+    columns = [column for column in _FIGURES if column in figures.columns]
+    table = Table("Model", box=None, pad_edge=False)
+    for column in columns:
+        table.add_column(_FIGURES[column][0], justify="right")
+    for row in figures.iter_rows(named=True):
+        table.add_row(
+            row["model"], *("" if row[c] is None else _FIGURES[c][1].format(row[c]) for c in columns)
+        )
+    output.print(table, soft_wrap=False)
+    work = (
+        ", ".join(f"{count} {stage}" for stage, count in computed.items()) or "nothing; all was done already"
+    )
+    market = " of a simulated market" if manifest.simulated else ""
+    output.print(f"Computed {work}.")
+    output.print(
+        f"Published {manifest.name} version {manifest.version}: {len(manifest.dates)} dates{market}, "
+        f"{min(manifest.dates)} to {max(manifest.dates)}."
+    )
+    output.print(f"Report: {study.store.report_path(manifest.name)}")

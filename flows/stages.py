@@ -1,0 +1,92 @@
+"""Fan a stage's jobs out as tasks, skipping those that are done and collecting those that fail."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
+from typing import Any
+
+from prefect import Task
+from prefect.futures import PrefectFuture, as_completed
+from prefect.utilities.annotations import opaque
+
+from factorglass.errors import RunError
+from factorglass.store.manifest import Artifact
+from flows.progress import Progress
+from tasks.jobs import AnyJob, Context, Job, JobsFailed, describe
+
+# Dates of one quarter share the cost of loading the market, and four quarters keep several workers busy.
+_DATES_IN_A_BATCH = 64
+_FAILURES_SHOWN = 10
+
+Batching = Callable[[Sequence[Any]], Iterable[Sequence[Any]]]
+
+
+def one_each(jobs: Sequence[Job]) -> Iterable[Sequence[Job]]:
+    return ([job] for job in jobs)
+
+
+def in_batches(jobs: Sequence[Any]) -> Iterable[Sequence[Job]]:
+    """Neighbouring dates of one year."""
+    for _, group in groupby(jobs, lambda job: job.day.year):
+        year = list(group)
+        yield from (
+            year[start : start + _DATES_IN_A_BATCH] for start in range(0, len(year), _DATES_IN_A_BATCH)
+        )
+
+
+class Stages:
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+        self.keys: dict[str, str] = {}
+        """The identity of each finished job, by stage and label."""
+        self.computed: dict[str, int] = {}
+        self.failures: dict[str, str] = {}
+
+    def run(
+        self,
+        stage: str,
+        task: Task[..., Any],
+        context: Context,
+        jobs: Sequence[AnyJob],
+        batching: Batching = one_each,
+    ) -> list[tuple[AnyJob, Artifact]]:
+        """Each job that was or could be done, with its artifact."""
+        done = {job.key: artifact for job in jobs if (artifact := context.store.find(job.key))}
+        waiting = [job for job in jobs if job.key not in done]
+        self.progress.add(stage, len(jobs), len(done))
+        batches = {self._submit(task, context, batch): batch for batch in batching(waiting)}
+        for future in as_completed(list(batches)):
+            batch = batches[future]
+            causes = _causes(future, batch)
+            self.failures |= {f"{label} ({stage})": cause for label, cause in causes.items()}
+            made = {job.key: context.store.recorded(job.key) for job in batch if job.label not in causes}
+            done |= {key: artifact for key, artifact in made.items() if artifact}
+            self.computed[stage] = self.computed.get(stage, 0) + len(made)
+            self.progress.advance(stage, len(batch))
+        self.keys |= {f"{stage}/{job.label}": job.key for job in jobs if job.key in done}
+        return [(job, done[job.key]) for job in jobs if job.key in done]
+
+    def _submit(self, task: Task[..., Any], context: Context, batch: Sequence[Job]) -> PrefectFuture[Any]:
+        labels = batch[0].label if len(batch) == 1 else f"{batch[0].label} to {batch[-1].label}"
+        # `opaque` spares Prefect a search of every field for futures.
+        return task.with_options(task_run_name=f"{task.name} {labels}").submit(opaque(context), opaque(batch))
+
+    def raise_failures(self) -> None:
+        if not self.failures:
+            return
+        lines = [f"  {label}: {cause}" for label, cause in sorted(self.failures.items())[:_FAILURES_SHOWN]]
+        if more := len(self.failures) - len(lines):
+            lines.append(f"  and {more} more")
+        raise RunError(
+            "\n".join(["Nothing was published, because these failed. The rest is kept for a rerun.", *lines])
+        )
+
+
+def _causes(future: PrefectFuture[Any], batch: Sequence[Job]) -> dict[str, str]:
+    """Why each of a finished task's jobs failed; empty if none did."""
+    try:
+        future.result()
+    except JobsFailed as failed:
+        return dict(failed.args[0])
+    except Exception as error:
+        return {job.label: describe(error) for job in batch}
+    return {}
