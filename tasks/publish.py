@@ -19,6 +19,8 @@ class Results:
     labels: dict[date, Artifact] = field(default_factory=dict)
     fits: dict[date, Artifact] = field(default_factory=dict)
     scores: dict[date, Artifact] = field(default_factory=dict)
+    extra: list[Artifact] = field(default_factory=list)
+    """Further dated artifacts to publish."""
     keys: dict[str, str] = field(default_factory=dict)
 
 
@@ -36,6 +38,7 @@ def draft_version(plan: Plan, results: Results) -> Manifest:
             if day in done
         ),
         *(results.fits[window.day] for window in plan.published_windows()),
+        *results.extra,
     ]
     records = {day: _record(plan, results, day) for day in plan.dates}
     if request.append:
