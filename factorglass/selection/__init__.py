@@ -1,0 +1,1 @@
+"""Choosing the features that a model gets to see."""
