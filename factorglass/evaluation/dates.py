@@ -1,8 +1,11 @@
 """Every per-date table, from one pass over the dates."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date
 from functools import partial
+from numbers import Integral
 
 import numpy as np
 import polars as pl
@@ -17,8 +20,11 @@ from factorglass.evaluation.tables import DATE_TABLES, conform
 
 MAX_LAYERS = 100
 MAX_LAG = 250
+# Past this the threads mostly wait for the interpreter.
+_DEFAULT_THREADS = 4
 
 Measure = Callable[[Section], Measured | None]
+Found = list[tuple[date, Measured]]
 
 
 def evaluate_dates(
@@ -34,34 +40,40 @@ def evaluate_dates(
     size_groups: int = 3,
     neutralise: bool = False,
     tables: Sequence[str] = tuple(DATE_TABLES),
+    threads: int | None = None,
 ) -> dict[str, pl.DataFrame]:
     """The tables of `DATE_TABLES`, or those named in `tables`, for each of the `signals` columns.
 
     `frame` is long, in any row order: date, code, the signals and `label`, and optionally `holding_return`,
-    `tradable`, `level1`, `log_size` and the `styles`. Null, NaN and infinity are gaps. A table that needs an absent
-    column is empty, and such a column is null. `frame` is read a block of dates at a time. It may also be an
-    iterable of tables in date order, such as one a year: lags and holdings carry over, so they need no overlap.
+    `tradable`, `level1`, `log_size` and the `styles`. Null, NaN and infinity are gaps. A table that needs an
+    absent column is empty, and such a column is null. `frame` is read a block of dates at a time. It may also
+    be an iterable of tables in date order, such as one a year: lags and holdings carry over between them.
 
     `cost` is per side. `lags` count the frame's dates. `tail` is the share of stocks in each class for AUC.
     With `neutralise`, every table describes the signals' residuals on `level1`, `log_size` and `styles`.
+    `threads` defaults to as many as Polars uses, up to 4, and changes no result.
     """
     names = distinct_names(signals)
     _check(layers, cost, lags, tail, size_groups, tables)
-    plan: dict[str, list[Measure]] = {
+    if threads is not None and threads < 1:
+        raise SettingsError(f"threads must be at least 1, not {threads}.")
+    within: dict[str, list[Measure]] = {
         "ic": [partial(measures.raw_and_neutral, measure=measures.correlations)],
         "auc": [partial(measures.raw_and_neutral, measure=partial(measures.classification, tail=tail))],
         "group_ic": [measures.by_industry, partial(measures.by_size, count=size_groups)],
-        "decay": [measures.Decay(lags)],
         "calibration": [partial(measures.calibration, layers=layers)],
-        "layers": [Layers(layers, cost)],
     }
+    across: dict[str, Measure] = {"decay": measures.Decay(lags), "layers": Layers(layers, cost)}
     needed = {"layers" if table == "layer_spread" else table for table in tables}
-    plan = {table: steps for table, steps in plan.items() if table in needed}
-    parts = {table: [conform(table, pl.DataFrame())] for table in plan}
-    for sections in read_sections(frame, names, label, styles):
-        for table, found in _measure(sections, plan, neutralise).items():
-            parts[table].append(conform(table, _long(found, names)))
-    made = {table: pl.concat(blocks, rechunk=True) for table, blocks in parts.items()}
+    with ThreadPoolExecutor(threads or min(pl.thread_pool_size(), _DEFAULT_THREADS)) as pool:
+        made = _walk(
+            pool,
+            read_sections(frame, names, label, styles),
+            names,
+            {table: steps for table, steps in within.items() if table in needed},
+            {table: step for table, step in across.items() if table in needed},
+            neutralise,
+        )
     if "layers" in made:
         made["layer_spread"] = conform("layer_spread", top_minus_bottom(made["layers"], layers))
     # A date that waits for its label has nothing to say yet. An empty layer does, and keeps its row.
@@ -76,9 +88,9 @@ def _check(
     layers: int, cost: float, lags: Sequence[int], tail: float, size_groups: int, tables: Sequence[str]
 ) -> None:
     for name, count in (("layers", layers), ("size_groups", size_groups)):
-        if count not in range(2, MAX_LAYERS + 1):
+        if not isinstance(count, Integral) or count not in range(2, MAX_LAYERS + 1):
             raise SettingsError(f"{name} must be a whole number from 2 to {MAX_LAYERS}, not {count}.")
-    if any(lag not in range(1, MAX_LAG + 1) for lag in lags):
+    if any(not isinstance(lag, Integral) or lag not in range(1, MAX_LAG + 1) for lag in lags):
         raise SettingsError(f"lags must be whole numbers from 1 to {MAX_LAG}, not {list(lags)}.")
     if not 0 <= cost < 1:
         raise SettingsError(f"cost is a fraction per side, such as 0.002, not {cost}.")
@@ -89,23 +101,55 @@ def _check(
             raise SettingsError(f"Evaluation makes no table {table!r}. {nearest(table, DATE_TABLES)}")
 
 
-def _measure(
-    sections: list[Section], plan: dict[str, list[Measure]], neutralise: bool
-) -> dict[str, list[tuple[date, Measured]]]:
-    """Empties `sections` as it goes, so that each date's ranks are freed while they are still in the cache."""
-    found: dict[str, list[tuple[date, Measured]]] = {table: [] for table in plan}
-    while sections:
-        raw = sections.pop(0)
-        section = raw.neutral if neutralise else raw
-        if section is None:
-            raise SettingsError("Neutralising needs a `level1` column, a `log_size` column or `styles`.")
-        with np.errstate(all="ignore"):
-            for table, steps in plan.items():
-                found[table] += [(section.day, rows) for step in steps if (rows := step(section))]
-    return found
+def _walk(
+    pool: ThreadPoolExecutor,
+    blocks: Iterable[list[Section]],
+    signals: list[str],
+    within: dict[str, list[Measure]],
+    across: dict[str, Measure],
+    neutralise: bool,
+) -> dict[str, pl.DataFrame]:
+    """Measures `within` a date run side by side. Those `across` dates see them in order, a block behind."""
+
+    def in_order(table: str, sections: Sequence[Section]) -> pl.DataFrame:
+        found = [item for section in sections for item in _apply([across[table]], section)]
+        return conform(table, _long(found, signals))
+
+    parts = {table: [conform(table, pl.DataFrame())] for table in (*within, *across)}
+    running: dict[str, Future[pl.DataFrame]] = {}
+
+    def finish() -> None:
+        for table, future in running.items():
+            parts[table].append(future.result())
+
+    for block in blocks:
+        sections, results = zip(*pool.map(partial(_one_date, within, neutralise), block), strict=True)
+        finish()
+        running = {table: pool.submit(in_order, table, sections) for table in across}
+        for table in within:
+            found = [item for result in results for item in result[table]]
+            parts[table].append(conform(table, _long(found, signals)))
+    finish()
+    return {table: pl.concat(pieces, rechunk=True) for table, pieces in parts.items()}
 
 
-def _long(found: list[tuple[date, Measured]], signals: list[str]) -> pl.DataFrame:
+def _one_date(
+    within: dict[str, list[Measure]], neutralise: bool, raw: Section
+) -> tuple[Section, dict[str, Found]]:
+    # A copy takes the cached arrays, so that the block doesn't keep them alive.
+    section = replace(raw).neutral if neutralise else replace(raw)
+    if section is None:
+        raise SettingsError("Neutralising needs a `level1` column, a `log_size` column or `styles`.")
+    found = {table: _apply(steps, section) for table, steps in within.items()}
+    return section.slim(), found
+
+
+def _apply(steps: list[Measure], section: Section) -> Found:
+    with np.errstate(all="ignore"):
+        return [(section.day, rows) for step in steps if (rows := step(section))]
+
+
+def _long(found: Found, signals: list[str]) -> pl.DataFrame:
     """The dates' results as one long table."""
     if not found:
         return pl.DataFrame()

@@ -32,7 +32,7 @@ def correlations(section: Section) -> Measured:
 
 
 def classification(section: Section, tail: float) -> Measured:
-    """AUC and accuracy in telling the `tail` share of stocks with the highest labels from that with the lowest.
+    """AUC and accuracy in telling the highest `tail` share of labels from the lowest.
 
     For accuracy, a stock is called high if its signal is in the upper half of these stocks' signals.
     A tie, or a signal exactly in the middle, counts as half right.
@@ -40,11 +40,12 @@ def classification(section: Section, tail: float) -> Measured:
     share = (section.label_ranks - 0.5) / _count(section.label_ranks)
     side = np.where(share > 1 - tail, 1.0, np.where(share < tail, -1.0, np.nan))
     ranks = ranks_beside(section.ranks, side)
-    high, low = ranks[:, side[0] > 0], ranks[:, side[0] < 0]
+    high, low = ranks.compress(side[0] > 0, axis=1), ranks.compress(side[0] < 0, axis=1)
     highs, lows = _count(high), _count(low)
     middle = (highs + lows + 1) / 2
-    auc = (_sum(high) - highs * (highs + 1) / 2) / (highs * lows)
-    accuracy = 0.5 + 0.5 * (_sum(np.sign(high - middle)) - _sum(np.sign(low - middle))) / (highs + lows)
+    auc = (_sum(np.fmax(high, 0)) - highs * (highs + 1) / 2) / (highs * lows)
+    right = _sum(high > middle) + _sum(low < middle) + 0.5 * _sum(ranks == middle)
+    accuracy = right / (highs + lows)
     return {"stocks": highs + lows, "auc": auc, "accuracy": np.where(np.isnan(auc), np.nan, accuracy)}
 
 
@@ -63,7 +64,9 @@ def by_size(section: Section, count: int) -> Measured | None:
 
 
 def _within_groups(section: Section, grouping: str, groups: Ints, names: NDArray) -> Measured | None:
-    order = np.argsort(groups.astype(np.int32), kind="stable")[np.count_nonzero(groups < 0) :]
+    members = np.flatnonzero((groups >= 0) & ~np.isnan(section.label[0]))
+    # NumPy sorts narrow integers by counting.
+    order = members[np.argsort(groups[members].astype(np.min_scalar_type(len(names))), kind="stable")]
     if not len(order):
         return None
     groups = groups[order]
@@ -72,12 +75,13 @@ def _within_groups(section: Section, grouping: str, groups: Ints, names: NDArray
     lift = groups * float(len(section.stocks))
     x, y = (average_ranks(ranks.take(order, axis=1) + lift) for ranks in section.paired_ranks)
     gaps = np.isnan(x)
+    complete = not gaps.any()
 
     def total(values: Floats) -> Floats:
-        return np.add.reduceat(np.where(gaps, 0.0, values), starts, axis=1)
+        return np.add.reduceat(values if complete else np.where(gaps, 0.0, values), starts, axis=1)
 
     # Sums of ranks are exact, so the textbook one-pass formula loses nothing.
-    n, sum_x, sum_y = total(np.ones(1)), total(x), total(y)
+    n, sum_x, sum_y = total(np.ones((1, len(order)))), total(x), total(y)
     spread = np.sqrt((n * total(x * x) - sum_x**2) * (n * total(y * y) - sum_y**2))
     return {
         "grouping": np.array(grouping, dtype=object),
@@ -121,8 +125,8 @@ class Decay:
         for column, lag in enumerate(lags):
             stocks, ranks = self._history[-lag]
             positions = positions_in(stocks, section.stocks)
-            earlier = ranks.take(positions, axis=1)
-            earlier[:, positions < 0] = np.nan
+            earlier = ranks.take(positions, axis=1, mode="clip")
+            earlier[:, positions == len(stocks)] = np.nan
             rank_ic[:, column] = row_correlation(earlier, section.label_ranks)
             autocorrelation[:, column] = row_correlation(earlier, section.ranks)
         self._history.append((section.stocks, section.ranks))
@@ -132,8 +136,8 @@ class Decay:
 
 
 def _count(values: Floats) -> Ints:
-    return values.shape[1] - np.isnan(values).sum(axis=1, keepdims=True)
+    return values.shape[1] - _sum(np.isnan(values))
 
 
-def _sum(values: Floats) -> Floats:
-    return np.nansum(values, axis=1, keepdims=True)
+def _sum(values: NDArray) -> NDArray:
+    return values.sum(axis=1, keepdims=True)

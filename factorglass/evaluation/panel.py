@@ -26,7 +26,7 @@ def distinct_names(signals: Sequence[str]) -> list[str]:
 def as_lazy(
     frame: Frame, numbers: Sequence[str], others: Sequence[str] = (), optional: Sequence[str] = ()
 ) -> pl.LazyFrame:
-    """`frame` with `date` as a Date, once it has the columns named. `optional` ones are numbers if present."""
+    """`frame` with `date` as a Date, if it has the columns named. `optional` ones may be absent."""
     if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
         frame = pl.from_pandas(frame, include_index="date" in frame.index.names)
     schema = frame.collect_schema()

@@ -29,8 +29,11 @@ def _recount(ranks: Floats, partner: Floats, tally: Floats, out: Floats) -> None
 def ranks_beside(ranks: Floats, partner: Floats) -> Floats:
     """`average_ranks` of the same values among the cells where `partner` is not NaN; NaN elsewhere.
 
-    `ranks` came from `average_ranks`. Each argument has shape (signals, stocks) or (1, stocks).
+    `ranks` came from `average_ranks`. The arguments and the result have shape (signals, stocks), or
+    (1, stocks) for a row that all signals share.
     """
+    if not np.isnan(partner).any():
+        return ranks
     out = np.empty((max(len(ranks), len(partner)), ranks.shape[1]))
     _recount(kernel_input(ranks), kernel_input(partner), np.empty(ranks.shape[1] + 1), out)
     return out

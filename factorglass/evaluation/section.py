@@ -56,9 +56,15 @@ class Section:
         left = residuals(self.signals.T, self.sectors, self.controls)
         return replace(self, signals=np.ascontiguousarray(left.T))
 
+    def slim(self) -> "Section":
+        """This date with its signals and label ranked, and the other cached arrays freed."""
+        light = replace(self)
+        light.ranks, light.label_ranks = self.ranks, self.label_ranks
+        return light
+
 
 def positions_in(earlier: Ints, stocks: Ints) -> Ints:
-    """Where each of `stocks` stands among an earlier date's; -1 if it was not there."""
-    lookup = np.full(max(earlier.max(initial=0), stocks.max()) + 1, -1)
+    """Where each of `stocks` stands among an earlier date's; one past the last if it was not there."""
+    lookup = np.full(max(earlier.max(initial=0), stocks.max()) + 1, len(earlier))
     lookup[earlier] = np.arange(len(earlier))
     return lookup[stocks]

@@ -18,12 +18,13 @@ def check_overlap(overlap: int) -> None:
 
 
 def mean_test(values: Floats, overlap: int = 1, chance: float = 0.0) -> dict[str, float]:
-    """dates, mean, std, ir, hit_rate, t_stat and two-sided p_value of a series in date order, against `chance`.
+    """dates, mean, std, ir, hit_rate, t_stat and two-sided p_value of a series in date order.
 
-    ir is (mean - chance) / std, per date; hit_rate is the share of dates above `chance`. `overlap` is the number
-    of scored dates that one label spans. The variance of the mean is estimated from the series' B slowest cosine
-    components, B = (n - 1) // (2 x overlap - 1), which are slow enough for overlap to count in full; the statistic
-    then follows Student's t with B degrees of freedom. With `overlap` 1 this is the ordinary t-test.
+    ir is (mean - chance) / std, per date; hit_rate is the share of dates above `chance`. `overlap` is the
+    number of scored dates that one label spans. The variance of the mean is estimated from the series' B
+    slowest cosine components, B = (n - 1) // (2 x overlap - 1), which are slow enough for overlap to count
+    almost in full. The statistic then follows Student's t with B degrees of freedom. With `overlap` 1 this
+    is the ordinary t-test.
 
     NaN values are skipped. A figure is NaN if the series is constant or too short for it.
     """

@@ -20,8 +20,8 @@ def summarise(
 ) -> dict[str, pl.DataFrame]:
     """The tables of `SUMMARY_TABLES` from those of `evaluate_dates`. One whose source is absent is empty.
 
-    `overlap` is the number of scored dates that one label spans: 1 if labels don't overlap, 20 for a 20-day label
-    scored daily. `periods_per_year` is the number of scored dates in a year. Every date has the same weight.
+    `overlap` is the number of scored dates that one label spans: 1 if labels don't overlap, 20 for a 20-day
+    label scored daily. `periods_per_year` is the number of scored dates in a year. Dates weigh equally.
     """
     check_overlap(overlap)
     dated = {name: conform(name, tables.get(name, pl.DataFrame())) for name in DATE_TABLES}

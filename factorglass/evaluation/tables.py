@@ -117,7 +117,7 @@ TABLES = DATE_TABLES | SUMMARY_TABLES
 
 
 def conform(name: str, rows: pl.DataFrame) -> pl.DataFrame:
-    """`rows` with the named table's columns, types and order. Absent columns and non-finite values are null."""
+    """`rows` in the named table's schema and order. Absent columns and non-finite values become null."""
     table = TABLES[name]
     if rows.is_empty():
         return pl.DataFrame(schema=table.schema)
