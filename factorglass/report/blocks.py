@@ -1,0 +1,76 @@
+"""What a report is made of. All text here is plain: the page escapes it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from factorglass.figures.style import Figure
+
+MISSING = "–"
+
+
+def shown(value: object, spec: str = "") -> str:
+    """`value` in a format such as `.1%`, or a dash if it is null or not finite."""
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return MISSING
+    return format(value, spec)
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    figure: Figure
+    caption: str = ""
+    half: bool = False
+    """Takes half the page's width, beside another such block."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    rows: pl.DataFrame
+    columns: Mapping[str, str | tuple[str, str]]
+    """By column: a heading, or for numbers a heading and a format. One absent or all null is left out."""
+    caption: str = ""
+    half: bool = False
+
+    def cells(self) -> tuple[list[tuple[str, bool]], list[list[str]]]:
+        """Each heading with whether its column holds numbers, and the rows as text."""
+        columns = {
+            name: (given, "") if isinstance(given, str) else given
+            for name, given in self.columns.items()
+            if name in self.rows.columns and self.rows[name].null_count() < len(self.rows)
+        }
+        rows = [
+            [shown(row[name], spec) for name, (_, spec) in columns.items()]
+            for row in self.rows.iter_rows(named=True)
+        ]
+        return [(heading, bool(spec)) for heading, spec in columns.values()], rows
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A drop-down list that shows one option's blocks at a time, the first to begin with."""
+
+    label: str
+    options: Mapping[str, Sequence["Block"]]
+
+
+Block = Chart | Table | Note | Choice
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    finding: str
+    """What was found, in a sentence computed from the data."""
+    blocks: Sequence[Block] = ()
+    hindsight: bool = False
+    """It rests on returns that weren't known on the date, and is labelled so."""

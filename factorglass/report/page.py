@@ -1,0 +1,62 @@
+"""Sections as one HTML page that holds its own scripts and styles."""
+
+import importlib.util
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+import orjson
+from markupsafe import Markup
+
+from factorglass.figures.style import CONFIG, FONT
+from factorglass.report.blocks import Section
+
+_ASSETS = Path(__file__).parent / "assets"
+
+
+def page(
+    title: str,
+    facts: Sequence[str],
+    finding: str,
+    sections: Sequence[Section],
+    *,
+    simulated: bool,
+    edition: str = "",
+) -> str:
+    """`facts` go under the title. `edition` is written near the top of the file."""
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_ASSETS),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters |= {"json": _json, "kind": lambda block: type(block).__name__}
+    return templates.get_template("page.html").render(
+        title=title,
+        facts=facts,
+        finding=finding,
+        sections=sections,
+        simulated=simulated,
+        edition=edition,
+        config=CONFIG,
+        font=Markup(FONT),
+        css=_trusted(_ASSETS / "page.css"),
+        script=_trusted(_ASSETS / "page.js"),
+        plotly=_trusted(_plotly_script()),
+    )
+
+
+def _json(value: object) -> Markup:
+    """With no `<`, nothing in it can close the script element that holds it."""
+    return Markup(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode().replace("<", "\\u003c"))
+
+
+def _trusted(path: Path) -> Markup:
+    return Markup(path.read_text(encoding="utf-8"))
+
+
+def _plotly_script() -> Path:
+    spec = importlib.util.find_spec("plotly")  # found without importing it
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "package_data" / "plotly.min.js"
