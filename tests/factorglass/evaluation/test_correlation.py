@@ -30,7 +30,7 @@ def test_a_constant_is_null_and_infinity_is_a_gap(grid):
 
 
 def test_bad_input(panel):
-    with pytest.raises(InputError, match="no column 'ful'. Nearest: full"):
+    with pytest.raises(InputError, match=r"no column 'ful'\. Nearest: full"):
         rank_ic(panel, ["ful"], "label")
     with pytest.raises(InputError, match="must hold numbers"):
         rank_ic(panel, ["level1"], "label")
