@@ -18,7 +18,7 @@ class Table(NamedTuple):
 
 
 def _table(description: str, key: Columns, counts: tuple[str, ...], numbers: tuple[str, ...]) -> Table:
-    columns = {**key, **dict.fromkeys(counts, pl.Int64), **dict.fromkeys(numbers, pl.Float64)}
+    columns: Columns = {**key, **dict.fromkeys(counts, pl.Int64), **dict.fromkeys(numbers, pl.Float64)}
     return Table(description, tuple(key), pl.Schema(columns))
 
 
