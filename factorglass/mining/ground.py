@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from factorglass.arrays import Flags, Floats, Ints
+from factorglass.arrays import Days, Flags, Floats, Ints
 from factorglass.errors import InputError
 from factorglass.factors.definition import FactorData
 from factorglass.formulas.terminals import Panel, available_terminals, read_panel
@@ -59,22 +59,37 @@ def mining_market(inputs: Inputs, day: date, settings: MiningSettings) -> Market
     return Market(inputs, _window_start(day, settings) - warm_up, day)
 
 
+def _fitness_rows(days: Days, settings: MiningSettings) -> Ints:
+    """Rows of `days`, a horizon apart, the last of whose labels ends on the last day."""
+    start = np.datetime64(_window_start(days[-1].item(), settings))
+    first = max(_STYLE_DAYS, int(np.searchsorted(days, start)))
+    return np.arange(len(days) - 1 - settings.horizon, first - 1, -settings.horizon)[::-1]
+
+
+def _require_dates(count: int, day: date, settings: MiningSettings) -> None:
+    if count < LEAST_DATES:
+        raise InputError(
+            f"Too little history: mining on {day} needs {LEAST_DATES} dates, {settings.horizon} trading days "
+            f"apart, that each have {LEAST_STOCKS} stocks with a known return. The bars give {count}."
+        )
+
+
+def require_history(calendar: Days, day: date, settings: MiningSettings) -> None:
+    """Raise an InputError, without loading any bars, if too few trading days precede `day` to mine on it."""
+    days = calendar[calendar <= np.datetime64(day)]
+    _require_dates(len(_fitness_rows(days, settings)) if len(days) else 0, day, settings)
+
+
 def prepare(market: Market, settings: MiningSettings) -> Ground:
     """The ground for mining on the market's last day. Only labels that have ended by then are used."""
     if not len(market.dates):
         raise InputError("There are no bars to mine on.")
-    day, horizon = market.dates[-1].item(), settings.horizon
-    first = max(_STYLE_DAYS, int(np.searchsorted(market.dates, np.datetime64(_window_start(day, settings)))))
-    rows = np.arange(len(market.dates) - 1 - horizon, first - 1, -horizon)[::-1]
-    controls, returns = _styles(market, rows), forward_returns(market, rows, horizon)
+    day, rows = market.dates[-1].item(), _fitness_rows(market.dates, settings)
+    controls, returns = _styles(market, rows), forward_returns(market, rows, settings.horizon)
     universe = market.traded[rows] & ~market.is_st[rows] & tradable_next_day(market, rows)
     universe &= np.isfinite(returns) & np.isfinite(controls).all(axis=2)
     kept = universe.sum(axis=1) >= LEAST_STOCKS
-    if kept.sum() < LEAST_DATES:
-        raise InputError(
-            f"Mining on {day} needs {LEAST_DATES} dates, {horizon} trading days apart, that each have "
-            f"{LEAST_STOCKS} stocks with a known return. The bars give {kept.sum()}."
-        )
+    _require_dates(int(kept.sum()), day, settings)
     rows, universe = rows[kept], universe[kept]
     panel = read_panel(market, available_terminals(market))
     returns = np.where(universe, returns[kept], np.nan)

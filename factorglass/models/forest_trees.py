@@ -1,21 +1,38 @@
-"""Training a random forest with scikit-learn."""
+"""Training a random forest with LightGBM, whose binned splits suit years of pooled rows."""
 
-from sklearn.ensemble import RandomForestRegressor
+import math
+
+import lightgbm
 
 from factorglass.models.training import Rows, Training, Trees
 from factorglass.trees.predictor import as_predictor
 
+_BINS = 63
+_MOST_LEAVES = 1 << 17
+
 
 def train(rows: Rows, valid: Rows | None, how: Training) -> Trees:
     """A forest never stops early. On classes its mean is the probability itself, and so is its margin."""
-    spec = how.spec
-    forest = RandomForestRegressor(
-        n_estimators=spec.n_estimators,
-        max_depth=spec.max_depth,
-        max_features=spec.colsample_bytree,
-        max_samples=max(1, round(spec.subsample * len(rows.y))) if spec.subsample < 1 else None,
-        min_samples_leaf=spec.min_child_samples,
-        random_state=how.seed,
-        n_jobs=how.threads,
-    )
-    return Trees(as_predictor(forest.fit(rows.X, rows.y, rows.weights)), spec.n_estimators)
+    spec, count = how.spec, len(rows.y)
+    # LightGBM draws without replacement: this is the share of distinct rows in a bootstrap of `subsample`.
+    share = 1 - math.exp(-spec.subsample)
+    parameters = {
+        "boosting": "rf",
+        "objective": "regression",
+        "max_depth": spec.max_depth,
+        "num_leaves": max(2, min(2**spec.max_depth, count // spec.min_child_samples, _MOST_LEAVES)),
+        "bagging_fraction": share,
+        "bagging_freq": 1,
+        "feature_fraction_bynode": spec.colsample_bytree,
+        "min_data_in_leaf": spec.min_child_samples,
+        "max_bin": _BINS,
+        "seed": how.seed,
+        "num_threads": how.threads,
+        "deterministic": True,
+        "force_row_wise": True,
+        "feature_pre_filter": False,
+        "verbosity": -1,
+    }
+    dataset = lightgbm.Dataset(rows.X, rows.y, weight=rows.weights)
+    forest = lightgbm.train(parameters, dataset, spec.n_estimators, keep_training_booster=True)
+    return Trees(as_predictor(forest), spec.n_estimators)
