@@ -5,6 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from factorglass.alpha.calibration import calibrate, significant_settings
+from factorglass.alpha.date_rule import DateRule
+from factorglass.alpha.settings import UNDECORRELATED
 from factorglass.arrays import Flags, Floats, Ints
 from factorglass.fitting.settings import Fitting
 from factorglass.fitting.trials import Candidate, Trials
@@ -64,7 +67,10 @@ class WindowFitter:
         for name in self._fitting.models:
             candidate = self._tuned[name] = self._tune(name)
             trained = self._trials.final(candidate)
-            saved.models[name] = trained.model
+            self._save(name, candidate, trained.model)
+            if name in self._fitting.compared:
+                plain = replace(candidate, spec=replace(candidate.spec, decorrelate=None))
+                self._save(name + UNDECORRELATED, plain, self._trials.final(plain).model)
             if trained.booster:
                 saved.boosters[name] = trained.booster
             if self._trials.splits.folds:
@@ -77,11 +83,18 @@ class WindowFitter:
     def _tune(self, name: str) -> Candidate:
         spec = self._fitting.models[name]
         start = self._tuned[spec.boost_from].spec if spec.boost_from else None
-        read = chosen(spec.factors, self._features)
+        if spec.decorrelate:
+            base = self._fitting.alpha.base if self._fitting.alpha else ()
+            spec = replace(spec, against=tuple(chosen(spec.against or base, self._features)))
+        read = self._fitting.factors_read(name, self._features)
         candidate = Candidate(
             spec, tuple(map(self._features.index, read)), start, self._previous.boosters.get(name)
         )
-        if settings := tuned_settings(self._trials, candidate, self._previous.settings.get(name, {})):
+        if spec.max_p_value:
+            settings = significant_settings(self._trials, candidate, spec.max_p_value)
+        else:
+            settings = tuned_settings(self._trials, candidate, self._previous.settings.get(name, {}))
+        if settings:
             self._fit.saved.settings[name] = settings
         return candidate.with_settings(**settings)
 
@@ -152,7 +165,17 @@ class WindowFitter:
         return kept
 
     def _keep(self, name: str, candidate: Candidate, model: Model) -> None:
-        self._fit.saved.models[name], self._fit.columns[name] = model, candidate.columns
+        self._save(name, candidate, model)
+        self._fit.columns[name] = candidate.columns
+
+    def _save(self, name: str, candidate: Candidate, model: Model) -> None:
+        saved = self._fit.saved
+        if candidate.spec.alpha_step:
+            result = calibrate(self._trials, candidate, model, daily_percent=self._fitting.daily_percent)
+            model, saved.findings[name] = result.model, result.findings
+            if result.rule != DateRule():
+                saved.rules[name] = result.rule
+        saved.models[name] = model
 
 
 def _narrowed(candidate: Candidate, kept: Flags) -> Candidate:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from factorglass.alpha.base_fit import BaseFit
 from factorglass.arrays import Floats, Floats32
 from factorglass.explain.contributions import contributions
 from factorglass.models.sample import Sample
@@ -38,6 +39,8 @@ class Model:
     """Reads all of the study's features, then the `dummies`."""
     dummies: tuple[str, ...] = ()
     effects: SectorEffects = field(default_factory=SectorEffects)
+    input_fit: BaseFit | None = None
+    """If set, `predictor` reads each feature less this fit on the base factors."""
 
     @property
     def link(self) -> Link:
@@ -45,7 +48,17 @@ class Model:
 
     def matrix(self, sample: Sample) -> Floats32:
         """What `predictor` reads."""
-        return sample.with_dummies(sample.X, self.dummies)
+        X = self.input_fit.residual_inputs(sample.X) if self.input_fit else sample.X
+        return sample.with_dummies(X, self.dummies)
+
+    def scaled(self, scale: float, shift: float = 0.0) -> Model:
+        """scale x margin + shift. SHAP values scale with it, and the shift goes into their base."""
+        predictor = self.predictor if scale == 1 else Predictor.weighted_sum([self.predictor], [scale])
+        return replace(
+            self,
+            predictor=replace(predictor, intercept=predictor.intercept + float(shift)),
+            effects=SectorEffects(self.effects.names, scale * self.effects.values, scale * self.effects.mean),
+        )
 
     def margin(self, sample: Sample) -> Floats:
         return self.predictor.margin(self.matrix(sample)) + self.effects.of(sample)

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import io
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import orjson
 
+from factorglass.alpha.base_fit import BaseFit
+from factorglass.alpha.date_rule import DateRule
 from factorglass.models.model import Model, SectorEffects
+from factorglass.models.sample import Sample
 from factorglass.trees.predictor import Predictor
+
+_INPUT_FIT = ("base", "centre", "slopes")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +30,17 @@ class ModelSet:
     """The rise in validation MSE for each feature and then for the sectors, by model."""
     boosters: dict[str, bytes] = field(default_factory=dict)
     """For DART chains, in XGBoost's own format."""
+    rules: dict[str, DateRule] = field(default_factory=dict)
+    """For the models that are adjusted to each date's stocks; see `on_date`."""
+    findings: dict[str, dict[str, float]] = field(default_factory=dict)
+    """What calibration measured, by model."""
+
+    def on_date(self, sample: Sample) -> ModelSet:
+        """The models as they score one date. `sample` holds all of that date's stocks."""
+        if not self.rules:
+            return self
+        adjusted = {name: rule.apply(self.models[name], sample) for name, rule in self.rules.items()}
+        return replace(self, models=self.models | adjusted, rules={})
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, Any] = {}
@@ -33,6 +49,8 @@ class ModelSet:
             parts = {**model.predictor.to_arrays(), "effects": model.effects.values}
             if name in self.boosters:
                 parts["booster"] = np.frombuffer(self.boosters[name], np.uint8)
+            if model.input_fit:
+                parts |= {part: getattr(model.input_fit, part) for part in _INPUT_FIT}
             arrays |= {f"{number}/{part}": values for part, values in parts.items()}
             effects = {"sectors": model.effects.names, "mean_effect": model.effects.mean}
             described.append({"name": name, "dummies": model.dummies, **effects})
@@ -41,6 +59,8 @@ class ModelSet:
             "models": described,
             "settings": self.settings,
             "permutation": self.permutation,
+            "rules": self.rules,
+            "findings": self.findings,
         }
         buffer = io.BytesIO()
         np.savez(buffer, header=np.frombuffer(orjson.dumps(header), np.uint8), **arrays)
@@ -58,9 +78,12 @@ class ModelSet:
         models, boosters = {}, {}
         for described, own in zip(header["models"], parts, strict=True):
             effects = SectorEffects(tuple(described["sectors"]), own["effects"], described["mean_effect"])
+            input_fit = BaseFit(*(own[part] for part in _INPUT_FIT)) if "slopes" in own else None
             models[described["name"]] = Model(
-                Predictor.from_arrays(own), tuple(described["dummies"]), effects
+                Predictor.from_arrays(own), tuple(described["dummies"]), effects, input_fit
             )
             if "booster" in own:
                 boosters[described["name"]] = own["booster"].tobytes()
-        return cls(tuple(header["features"]), models, header["settings"], header["permutation"], boosters)
+        rules = {name: DateRule(**rule) for name, rule in header.get("rules", {}).items()}
+        chosen = header["settings"], header["permutation"]
+        return cls(tuple(header["features"]), models, *chosen, boosters, rules, header.get("findings", {}))

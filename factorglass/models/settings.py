@@ -1,13 +1,14 @@
 """The settings of one model. Both boosters take XGBoost's names for what they share."""
 
 from dataclasses import dataclass, field, fields
+from itertools import product
 from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Interval
 
 from factorglass.errors import SettingsError
 
-Kind = Literal["linear", "xgboost", "lightgbm", "forest"]
+Kind = Literal["linear", "icir", "xgboost", "lightgbm", "forest"]
 Target = Literal["return", "winsorised", "excess", "zscore", "rank", "normal", "residual", "class"]
 Metric = Literal["mse", "auc", "rank_ic"]
 Share = Annotated[float, Interval(gt=0, le=1)]
@@ -20,6 +21,7 @@ _BOOSTER_NUMBERS = (
 )
 TUNABLE: dict[Kind, tuple[str, ...]] = {
     "linear": ("alpha", "sector_alpha"),
+    "icir": ("stepwise_t",),
     "xgboost": _BOOSTER_NUMBERS,
     "lightgbm": (*_BOOSTER_NUMBERS, "num_leaves", "min_child_samples", "extra_trees"),
     "forest": ("n_estimators", "max_depth", "subsample", "colsample_bytree", "min_child_samples"),
@@ -34,6 +36,8 @@ _FOR_EVERY_KIND = (
     "grid",
     "metric",
 )
+_DECORRELATION = ("against", "decorrelate_within", "decorrelate_with")
+_ALPHA_STEPS = ("decorrelate", "max_p_value", "shrink", "expected_return", "match")
 _BOOSTER_OPTIONS = ("boost_from", "monotone", "chain", "max_chain_trees")
 
 
@@ -61,6 +65,8 @@ class ModelSpec:
     """Ridge penalty on the factors; 0 is least squares."""
     sector_alpha: Annotated[float, Gt(0)] | None = None
     """Ridge penalty on the sector dummies, where it differs from `alpha`."""
+    stepwise_t: Annotated[float, Gt(0)] | None = None
+    """An `icir` model adds factors one by one while they bring this t-statistic; unless set, it has all."""
 
     n_estimators: Annotated[int, Interval(ge=1, le=10_000)] = 100
     max_depth: Annotated[int, Interval(ge=1, le=30)] = 6
@@ -86,10 +92,27 @@ class ModelSpec:
     """Continue the previous window's booster (`dart`), or walk on from its settings (`walk`)."""
     max_chain_trees: Count = 200
 
+    decorrelate: Literal["inputs", "label", "prediction"] | None = None
+    """What has its fit on the base factors taken out."""
+    against: tuple[str, ...] = ()
+    """The factors to decorrelate from; `alpha.base` unless set."""
+    decorrelate_within: Literal["window", "date"] = "window"
+    decorrelate_with: Literal["linear", "trees"] = "linear"
+    """How the label is fitted on the base factors."""
+    max_p_value: Share | None = None
+    """The grid prefers settings whose validation long-short return is this significant."""
+    shrink: bool = False
+    """Multiply by the target's slope on the out-of-fold predictions, held to [0, 1]."""
+    expected_return: bool = False
+    """Scale the score to an expected daily return over the mean stock's, in percent."""
+    match: Literal["mean", "spread"] | None = None
+    """Give each date's scores the training rows' mean, or their mean and their spread."""
+
     def __post_init__(self) -> None:
         options = _BOOSTER_OPTIONS if self.kind in ("xgboost", "lightgbm") else ()
+        own = {*_FOR_EVERY_KIND, *_DECORRELATION, *_ALPHA_STEPS, *TUNABLE[self.kind], *options}
         for setting in fields(self):
-            applies = setting.name in (*_FOR_EVERY_KIND, *TUNABLE[self.kind], *options)
+            applies = setting.name in own
             if not applies and getattr(self, setting.name) not in (setting.default, {}):
                 raise SettingsError(f"`{setting.name}` is no setting of a {self.kind} model.")
         for name, values in self.grid.items():
@@ -104,6 +127,30 @@ class ModelSpec:
             raise SettingsError("A DART chain is an xgboost model without `sectors` or early stopping.")
         if self.chain == "dart" and self.max_chain_trees <= self.n_estimators:
             raise SettingsError("`max_chain_trees` must exceed `n_estimators`, the trees added each day.")
+        self._check_alpha_steps()
+
+    def _check_alpha_steps(self) -> None:
+        if self.kind == "icir" and (self.sectors or self.half_life_months):
+            raise SettingsError("An icir model takes no `sectors` or `half_life_months`.")
+        if self.alpha_step and (self.classifies or self.chain):
+            raise SettingsError(f"A classifier or a chain can't have `{self.alpha_step}`.")
+        if self.decorrelate and self.boost_from:
+            raise SettingsError("A model has `decorrelate` or `boost_from`, not both.")
+        trees_fit = self.decorrelate in (None, "label") and self.decorrelate_within == "window"
+        if self.decorrelate_with == "trees" and not trees_fit:
+            raise SettingsError("`decorrelate_with: trees` is for the label, over the window.")
+        if self.max_p_value and self.metric not in (None, "mse"):
+            raise SettingsError("With `max_p_value`, settings are judged by their error: leave `metric` out.")
+
+    @property
+    def alpha_step(self) -> str | None:
+        """The first of its settings that make sense only over many dates."""
+        icir = "kind: icir" if self.kind == "icir" else None
+        return next((name for name in _ALPHA_STEPS if getattr(self, name)), icir)
+
+    @property
+    def grid_points(self) -> list[dict[str, float]]:
+        return [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
 
     @property
     def classifies(self) -> bool:
@@ -111,4 +158,5 @@ class ModelSpec:
 
     @property
     def needs_validation(self) -> bool:
-        return bool(self.grid or self.early_stopping_rounds or self.chain == "walk")
+        tuned = self.grid or self.early_stopping_rounds or self.chain == "walk"
+        return bool(tuned or self.shrink or self.max_p_value)

@@ -2,38 +2,39 @@
 
 import importlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 import numpy as np
 
-from factorglass.arrays import Floats, Ints
+from factorglass.alpha.decorrelation import train_decorrelated
+from factorglass.alpha.icir import train_icir
+from factorglass.arrays import Ints
+from factorglass.models.examples import Examples, Trained
 from factorglass.models.linear import train_linear
 from factorglass.models.model import Model
-from factorglass.models.sample import Sample
 from factorglass.models.training import Rows, Training, Trees
 from factorglass.trees.predictor import Predictor
 
 
-@dataclass(frozen=True)
-class Examples:
-    sample: Sample
-    y: Floats
-    weights: Floats | None = None
-
-
-@dataclass(frozen=True)
-class Trained:
-    model: Model
-    rounds: int = 0
-    booster: bytes | None = None
+__all__ = ["Examples", "Trained", "train"]
 
 
 def train(
     examples: Examples, valid: Examples | None, columns: Ints, how: Training, start: Model | None = None
 ) -> Trained:
     """Fit on `columns`, stopping early on `valid` if the settings ask, and boosting from `start` if given."""
+    if how.spec.decorrelate:
+        return train_decorrelated(_train, examples, valid, columns, how)
+    return _train(examples, valid, columns, how, start)
+
+
+def _train(
+    examples: Examples, valid: Examples | None, columns: Ints, how: Training, start: Model | None = None
+) -> Trained:
     spec, sample = how.spec, examples.sample
+    if spec.kind == "icir":
+        return Trained(train_icir(examples, columns, spec.stepwise_t))
     if spec.kind == "linear":
         return Trained(train_linear(sample, examples.y, examples.weights, columns, spec))
     width, dummies = len(sample.features), sample.sectors_at(spec.sectors)

@@ -1,0 +1,1 @@
+"""What a family of factors adds to a base model."""
