@@ -6,7 +6,7 @@ from typing import Any
 
 from factorglass.store.manifest import Artifact
 from factorglass.windows.plan import Window
-from flows.stages import Stages, in_batches
+from flows.stages import Stages, in_batches, one_each
 from tasks.exposures import compute_exposures, exposures_jobs
 from tasks.fit import Done, fit_jobs, fit_windows
 from tasks.labels import compute_labels, label_jobs
@@ -23,9 +23,10 @@ def compute(plan: Plan, stages: Stages) -> Results:
     results.labels = _by_day(stages.run("labels", compute_labels, context, label_jobs(plan), in_batches))
     earlier = _fit(plan, stages, "earlier fits", plan.earlier_windows(), results, None)
     results.fits = _fit(plan, stages, "fits", plan.windows(), results, earlier)
-    results.scores = _by_day(
-        stages.run("scores", score_dates, context, score_jobs(plan, results.exposures, results.fits))
-    )
+    # A daily study has explained its fits already, which leaves too little work for a task per date.
+    batching = in_batches if plan.study.recipe.windows.kind == "daily" else one_each
+    jobs = score_jobs(plan, results.exposures, results.fits)
+    results.scores = _by_day(stages.run("scores", score_dates, context, jobs, batching))
     return results
 
 

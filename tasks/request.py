@@ -53,7 +53,7 @@ def check_binding(study: Study, latest: Manifest | None) -> None:
         added = [name for name in study.explained_columns if name not in latest.factors]
         gone = [name for name in latest.factors if name not in study.explained_columns]
         changes.append(
-            f"its factors differ (new: {', '.join(added[:5]) or 'none'}; gone: {', '.join(gone[:5]) or 'none'})"
+            f"new factors: {', '.join(added[:5]) or 'none'}; factors gone: {', '.join(gone[:5]) or 'none'}"
         )
     if changes:
         raise SettingsError(

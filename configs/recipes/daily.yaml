@@ -1,10 +1,33 @@
 # One set of models for each trading day: a ridge with shrunk sector effects, and small boosters on top of it.
+# These settings were chosen on 2012, 2014 and 2016.
 factors: [wp.*, supplied]
 preprocessing: {outliers: keep, gaps: keep, scale: normal}
 label: {prices: open_to_close, horizon: 1}
-windows: {kind: daily, average: 1}
+windows: {kind: daily, average: 10}
 models:
-  linear: {kind: linear, sectors: [1, 2, 3], alpha: 200, sector_alpha: 15}
-  xgboost: {kind: xgboost, boost_from: linear, max_depth: 3, learning_rate: 0.05, n_estimators: 20, max_bin: 16, colsample_bytree: 0.5, min_child_weight: 30}
-  lightgbm: {kind: lightgbm, boost_from: linear, max_depth: 3, learning_rate: 0.05, n_estimators: 20, max_bin: 16, colsample_bytree: 0.5, min_child_samples: 30}
+  linear:
+    kind: linear
+    sectors: [1, 2, 3]
+    alpha: 1000
+    sector_alpha: 28
+  xgboost:
+    kind: xgboost
+    boost_from: linear
+    n_estimators: 20
+    max_depth: 4
+    learning_rate: 0.08
+    max_bin: 32
+    colsample_bytree: 0.5
+    min_child_weight: 30
+    reg_lambda: 50
+  lightgbm:
+    kind: lightgbm
+    boost_from: linear
+    n_estimators: 20
+    max_depth: 4
+    learning_rate: 0.08
+    max_bin: 32
+    colsample_bytree: 0.5
+    min_child_samples: 30
+    reg_lambda: 50
 pruning: {method: post, shuffles: 3, refit_on_validation: true}

@@ -52,7 +52,7 @@ def explanation_tables(
     importances = {
         (name, method): value
         for name, size in sizes.items()
-        for method, value in {"shap": size, **_fit_importances(fits, name)}.items()
+        for method, value in {"shap": size, **fit_importances(fits, name)}.items()
     }
     importance = pl.DataFrame(
         {
@@ -66,7 +66,7 @@ def explanation_tables(
     return {"shap": shap, "importance": importance}
 
 
-def _fit_importances(fits: Sequence[ModelSet], name: str) -> dict[str, Floats]:
+def fit_importances(fits: Sequence[ModelSet], name: str) -> dict[str, Floats]:
     """The importances that belong to the fit rather than to the explained date, as means over the windows."""
     found = {}
     if name in fits[0].permutation:

@@ -15,7 +15,7 @@ from factorglass.models.model import predict
 from factorglass.models.settings import ModelSpec, Target
 
 # All three levels, shrunk as much as suits a market of a few thousand stocks.
-SECTORS_ALONE = ModelSpec("linear", sectors=(1, 2, 3), alpha=10.0)
+SECTORS_ALONE = ModelSpec("linear", sectors=(1, 2, 3), alpha=20.0)
 MARKET = "(market)"
 
 

@@ -8,8 +8,10 @@ from factorglass.models.training import Rows, Training, Trees
 from factorglass.trees.predictor import as_predictor
 
 
-def _parameters(how: Training) -> dict[str, Any]:
+def _parameters(how: Training, rows: int) -> dict[str, Any]:
     spec = how.spec
+    # On one date's stocks, placing the bins takes longer than boosting, and a few bins need few rows.
+    few_rows = spec.max_bin is not None and rows < 10_000
     parameters = {
         "objective": "binary" if spec.classifies else "regression",
         "max_depth": spec.max_depth,
@@ -23,6 +25,7 @@ def _parameters(how: Training) -> dict[str, Any]:
         "min_gain_to_split": spec.gamma,
         "lambda_l2": spec.reg_lambda,
         "max_bin": spec.max_bin,
+        "bin_construct_sample_cnt": 20 * (spec.max_bin or 0) if few_rows else None,
         "extra_trees": spec.extra_trees,
         "monotone_constraints": list(how.monotone) or None,
         "seed": how.seed,
@@ -45,7 +48,7 @@ def train(rows: Rows, valid: Rows | None, how: Training) -> Trees:
     """Boost on `rows`, stopping early on `valid` where it is given."""
     dataset, patience = _dataset(rows), how.spec.early_stopping_rounds
     booster = lightgbm.train(
-        _parameters(how),
+        _parameters(how, len(rows.y)),
         dataset,
         how.spec.n_estimators,
         valid_sets=[_dataset(valid, dataset)] if valid else None,

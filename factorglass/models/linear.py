@@ -25,19 +25,29 @@ def _design(
     return sample.with_dummies(X, names, height), centre, names, height
 
 
+def _logistic_penalty(alpha: float) -> dict[str, float]:
+    """scikit-learn 1.10 takes the penalty itself; the releases for Python 3.11 take its inverse."""
+    return {"alpha": alpha} if "alpha" in LogisticRegression().get_params() else {"C": 1 / alpha}
+
+
+def _precise_enough(design: Floats32, alpha: float) -> Floats32 | Floats:
+    """Single precision takes half the time, and will do where the penalty conditions the system well."""
+    cells = design.ravel(order="K")
+    return design if alpha > 1e-4 * float(cells @ cells) else design.astype(np.float64)
+
+
 def train_linear(sample: Sample, y: Floats, weights: Floats | None, columns: Ints, spec: ModelSpec) -> Model:
     """Fit on those `columns` of the sample's features."""
     design, centre, names, height = _design(sample, columns, spec)
     if spec.classifies:
-        estimator = LogisticRegression(C=1 / max(spec.alpha, 1e-6), max_iter=1000, solver="newton-cholesky")
+        estimator = LogisticRegression(**_logistic_penalty(max(spec.alpha, 1e-6)), solver="newton-cholesky")
         estimator.fit(design.astype(np.float64), y, weights)
     elif spec.alpha:
-        estimator = Ridge(spec.alpha, solver="cholesky", copy_X=False).fit(
-            design.astype(np.float64), y, weights
-        )
+        estimator = Ridge(spec.alpha, solver="cholesky", copy_X=False)
+        estimator.fit(_precise_enough(design, spec.alpha), y, weights)
     else:
         estimator = LinearRegression(copy_X=False).fit(design.astype(np.float64), y, weights)
-    slopes, values = np.split(np.ravel(estimator.coef_), [len(columns)])
+    slopes, values = np.split(np.ravel(estimator.coef_).astype(np.float64), [len(columns)])
     mean_effect = float(SectorEffects(names, values * height).of(sample).mean())
     intercept = float(np.ravel(estimator.intercept_)[0]) + mean_effect
     predictor = Predictor(intercept, slopes, centre, None, "logistic" if spec.classifies else "identity")
@@ -51,13 +61,14 @@ def standard_errors(model: Model, sample: Sample, y: Floats, spec: ModelSpec) ->
     With G = X'X and A = G + alpha I, the covariance is s² A⁻¹ G A⁻¹, and s² is the squared error over the
     effective degrees of freedom. At alpha 0 these are the usual least-squares errors.
     """
-    width = len(sample.features)
-    design = _design(sample, np.arange(width), spec)[0].astype(np.float64)
+    read = np.flatnonzero(model.predictor.coefficients)
+    design = _precise_enough(_design(sample, read, spec)[0], spec.alpha)
     design -= design.mean(axis=0)
     gram = design.T @ design
-    penalised = gram + spec.alpha * np.eye(len(gram))
+    penalised = gram + spec.alpha * np.eye(len(gram), dtype=gram.dtype)
     inverse = scipy.linalg.inv(penalised, assume_a="pos") if spec.alpha else np.linalg.pinv(gram, 1e-12, True)
     freedom = len(y) - 1 - np.vdot(inverse, gram)
     variance = np.sum((y - model.margin(sample)) ** 2) / freedom if freedom >= 1 else np.nan
-    spread = np.sum(inverse[:width] @ gram * inverse[:width], axis=1)
-    return np.sqrt(variance * np.append(np.where(np.diag(gram)[:width] > 0, spread, np.nan), 1 / len(y)))
+    spread = np.full(len(sample.features), np.nan)
+    spread[read] = np.sum(inverse[: len(read)] @ gram * inverse[: len(read)], axis=1)
+    return np.sqrt(variance * np.append(spread, 1 / len(y)))

@@ -7,7 +7,11 @@ import xgboost
 from factorglass.models.training import Rows, Training, Trees
 from factorglass.trees.predictor import as_predictor
 
-_DART = {"booster": "dart", "rate_drop": 0.1, "skip_drop": 0.5}
+_LARGE = 1_000_000
+_DART: dict[str, Any] = {"rate_drop": 0.1, "skip_drop": 0.5}
+# In 3.5 the ordinary booster drops trees, and asking for DART by name is deprecated.
+if tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 5):
+    _DART["booster"] = "dart"
 
 
 def _parameters(how: Training, has_margin: bool) -> dict[str, Any]:
@@ -34,16 +38,12 @@ def _parameters(how: Training, has_margin: bool) -> dict[str, Any]:
     return {name: value for name, value in parameters.items() if value is not None}
 
 
-def _matrix(rows: Rows, how: Training, bins_of: xgboost.DMatrix | None = None) -> xgboost.DMatrix:
-    return xgboost.QuantileDMatrix(
-        rows.X,
-        rows.y,
-        weight=rows.weights,
-        base_margin=rows.margin,
-        nthread=how.threads,
-        max_bin=how.spec.max_bin,
-        ref=bins_of,
-    )
+def _matrix(rows: Rows, how: Training, training: xgboost.DMatrix | None = None) -> xgboost.DMatrix:
+    """The binned form spares a large job's memory, but takes a small one longer to build than to fit."""
+    given: dict[str, Any] = {"weight": rows.weights, "base_margin": rows.margin, "nthread": how.threads}
+    if isinstance(training, xgboost.QuantileDMatrix) or (training is None and rows.X.size > _LARGE):
+        return xgboost.QuantileDMatrix(rows.X, rows.y, max_bin=how.spec.max_bin, ref=training, **given)
+    return xgboost.DMatrix(rows.X, rows.y, **given)
 
 
 def _continued(saved: bytes, how: Training) -> xgboost.Booster:
