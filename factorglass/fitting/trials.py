@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from factorglass.arrays import Floats, Ints
+from factorglass.arrays import Flags, Floats, Ints
 from factorglass.errors import InputError
 from factorglass.explain.permutation import error_rises
 from factorglass.fitting.dataset import Dataset
 from factorglass.kernels.cross_section import average_ranks, row_rank_correlation
+from factorglass.models.examples import Examples, Trained
 from factorglass.models.model import Model, predict
 from factorglass.models.settings import ModelSpec, Target
-from factorglass.models.train import Examples, Trained, train
+from factorglass.models.train import train
 from factorglass.models.training import Device, Training
+from factorglass.selection.settings import Selector
 from factorglass.windows.splits import Fold, Splits
 
 DAYS_PER_MONTH = 365.25 / 12
@@ -39,6 +41,10 @@ class Candidate:
     def with_settings(self, **settings: float) -> Candidate:
         return replace(self, spec=replace(self.spec, **settings))  # type: ignore[arg-type]
 
+    def narrowed(self, kept: Flags) -> Candidate:
+        """`kept` runs over the candidate's own columns."""
+        return replace(self, columns=tuple(np.array(self.columns)[kept].tolist()))
+
 
 class Trials:
     """Test rows are out of reach here: no target is even made from their labels."""
@@ -48,6 +54,7 @@ class Trials:
         self.seen: Ints = np.setdiff1d(np.flatnonzero(~np.isnan(data.label)), splits.test, assume_unique=True)
         self._targets: dict[Target, Floats] = {}
         self._trained: dict[tuple[object, ...], Trained] = {}
+        self._masks: dict[tuple[object, ...], list[tuple[float, Flags]]] = {}
 
     def target(self, kind: Target) -> Floats:
         if kind not in self._targets:
@@ -62,46 +69,74 @@ class Trials:
             )
         return rows
 
-    def training_examples(self, spec: ModelSpec, rows: Ints) -> Examples:
+    def examples(self, spec: ModelSpec, rows: Ints, weights: Floats | None = None) -> Examples:
+        data, y = self.data, self.target(spec.target)[rows]
+        return Examples(data.sample.take(rows), y, weights, data.days[rows], data.label_ends[rows])
+
+    def training_examples(self, spec: ModelSpec, rows: Ints, max_rows: int | None = None) -> Examples:
         """Those of `rows` that the model learns from, with their weights."""
         rows, weights = self._with_target(spec, rows), None
         if spec.train_months:
             months = self.data.days[rows].astype("datetime64[M]").astype(int)
             rows = rows[months > months[-1] - spec.train_months]
+        if max_rows and len(rows) > max_rows:
+            rows = np.sort(np.random.default_rng(self.seed).choice(rows, max_rows, replace=False))
         if spec.half_life_months:
             age = (self.data.days[rows[-1]] - self.data.days[rows]).astype(int) / DAYS_PER_MONTH
             weights = 0.5 ** (age / spec.half_life_months)
             weights /= weights.mean()
-        return Examples(self.data.sample.take(rows), self.target(spec.target)[rows], weights)
+        return self.examples(spec, rows, weights)
 
     def validation_examples(self, spec: ModelSpec, fold: Fold) -> Examples:
-        rows = self._with_target(spec, fold.valid)
-        return Examples(self.data.sample.take(rows), self.target(spec.target)[rows])
+        return self.examples(spec, self._with_target(spec, fold.valid))
 
-    def _train(self, candidate: Candidate, rows: Ints, fold: Fold | None) -> Trained:
+    def _learned_from(self, spec: ModelSpec, fold: Fold | None) -> Examples:
+        if fold is None:
+            return self.training_examples(spec, self.seen)
+        return self.training_examples(spec, fold.train, fold.max_rows)
+
+    def selections(
+        self, selector: Selector, candidate: Candidate, fold: Fold | None
+    ) -> dict[float, Candidate]:
+        """The candidate behind each of the selector's settings, judged on the fold's training rows or on all.
+
+        Models that learn from the same rows share one run of the selector.
+        """
+        # Imported here because scikit-learn's selectors are slow to load, and most studies have none.
+        from factorglass.selection.selectors import candidates
+
+        spec = candidate.spec
+        key = (selector, spec.target, spec.train_months, candidate.columns, fold)
+        if key not in self._masks:
+            examples = self._learned_from(spec, fold)
+            X = examples.sample.X[:, candidate.columns]
+            self._masks[key] = candidates(selector, X, examples.y, classes=spec.classifies, seed=self.seed)
+        return {setting: candidate.narrowed(mask) for setting, mask in self._masks[key]}
+
+    def _train(self, candidate: Candidate, fold: Fold | None) -> Trained:
         spec = candidate.spec
         key = (repr(spec), repr(candidate.start), candidate.columns, fold)
         if key not in self._trained:
             start = None
             if candidate.start:
-                start = self._train(Candidate(candidate.start, candidate.columns), rows, fold).model
+                start = self._train(Candidate(candidate.start, candidate.columns), fold).model
             valid = self.validation_examples(spec, fold) if fold and spec.early_stopping_rounds else None
             how = Training(
                 spec, self.seed, self.hardware.threads, self.hardware.device, booster=candidate.booster
             )
             columns = np.array(candidate.columns, np.int64)
-            self._trained[key] = train(self.training_examples(spec, rows), valid, columns, how, start)
+            self._trained[key] = train(self._learned_from(spec, fold), valid, columns, how, start)
         return self._trained[key]
 
     def on_fold(self, candidate: Candidate, fold: Fold) -> Trained:
-        return self._train(candidate, fold.train, fold)
+        return self._train(candidate, fold)
 
     def on_all_rows(self, candidate: Candidate, rounds_of: Candidate | None = None) -> Trained:
         """Trained on every row but the test rows, for as many rounds as early stopping kept at most."""
         if candidate.spec.early_stopping_rounds:
             rounds = max(self.on_fold(rounds_of or candidate, fold).rounds for fold in self.splits.folds)
             candidate = candidate.with_settings(n_estimators=max(rounds, 1))
-        return self._train(candidate, self.seen, None)
+        return self._train(candidate, None)
 
     def final(self, candidate: Candidate) -> Trained:
         """The model that gets published."""

@@ -1,6 +1,5 @@
 """Choose a model's settings on validation rows: over a grid, or by one step of a walk."""
 
-import itertools
 from collections.abc import Mapping
 
 import numpy as np
@@ -23,9 +22,7 @@ def tuned_settings(trials: Trials, candidate: Candidate, previous: Mapping[str, 
         current["early_stopping_rounds"] = current["early_stopping_rounds"] or 3
         choices = [current, _step(current, np.random.default_rng(trials.seed))]
     else:
-        choices = [
-            dict(zip(spec.grid, values, strict=True)) for values in itertools.product(*spec.grid.values())
-        ]
+        choices = spec.grid_points
     if len(choices) == 1:
         return choices[0]
     return max(choices, key=lambda settings: trials.merit(candidate.with_settings(**settings)))

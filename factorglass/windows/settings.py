@@ -29,6 +29,8 @@ class Windows:
     fold_style: Literal["expanding", "blocks"] = "expanding"
     """Validate on the newest blocks of `fold_months` with only earlier rows, or on each of `folds` equal
     stretches with all the others."""
+    fold_rows: Annotated[int, Ge(100)] | None = None
+    """On a fold, a model or selector learns from a random sample of at most so many rows."""
 
     def __post_init__(self) -> None:
         if self.kind == "daily":

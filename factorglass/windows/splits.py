@@ -15,6 +15,8 @@ MIN_LABELLED_STOCKS = 5
 class Fold:
     train: Ints
     valid: Ints
+    max_rows: int | None = None
+    """The most training rows that one model gets."""
 
 
 @dataclass(frozen=True)
@@ -56,5 +58,5 @@ def split_dates(days: Days, label_ends: Days, settings: Windows) -> Splits:
             usable |= days >= label_ends[block].max()
         if not usable.any():
             raise InputError("A fold has no training rows left after purging. Lower `windows.folds`.")
-        folds.append(Fold(np.flatnonzero(usable), np.flatnonzero(block)))
+        folds.append(Fold(np.flatnonzero(usable), np.flatnonzero(block), settings.fold_rows))
     return Splits(folds, True, np.zeros(0, np.int64))
