@@ -1,6 +1,6 @@
 """A recipe: every setting of a study."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -8,10 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 
 from configs.execution import Execution
 from configs.gate import Gate
+from factorglass.alpha.settings import Alpha
 from factorglass.errors import SettingsError, nearest
 from factorglass.fitting.settings import BLEND, Fitting, Pruning
 from factorglass.mining.settings import MiningSettings
 from factorglass.models.settings import ModelSpec
+from factorglass.patterns import chosen
 from factorglass.portfolio.strategy import Strategy
 from factorglass.preprocessing.settings import Preprocessing
 from factorglass.samples.settings import Label, Sampling, Universe
@@ -38,8 +40,12 @@ class Evaluation:
 @dataclass(frozen=True)
 class Portfolio(Strategy):
     model: str | None = None
-    """Whose scores it trades: unless set, the blend, or else the last model listed."""
+    """Whose scores it trades: unless set, the blend, or else the last model listed. A glob is each match."""
     name: str | None = None
+    with_base: bool = False
+    """Trade the sum of the model's and the base model's expected returns, weighted as `alpha` says."""
+    attribute: bool | None = None
+    """Whether to split its expected return among the factors; unless set, if `shap` covers the model."""
 
 
 class Recipe(BaseModel):
@@ -48,7 +54,9 @@ class Recipe(BaseModel):
     name: str
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     factors: tuple[str, ...] = ("wp.*", SUPPLIED)
-    """Names or globs of built-in and supplied factors. One that starts with `!` takes its matches out."""
+    """Names or globs of built-in and supplied factors. One that starts with `!` takes its matches out.
+    Of `A | B`, the first that the inputs allow is used; `NAME^2` is a standardised factor's square."""
+    alpha: Alpha | None = None
     formulas: dict[str, str] = {}
     mining: MiningSettings | None = None
     sampling: Sampling = 1
@@ -68,7 +76,8 @@ class Recipe(BaseModel):
 
     @cached_property
     def fitting(self) -> Fitting:
-        return Fitting(self.models, self.windows, self.pruning, self.selectors, self.blend, self.seed)
+        choices = self.pruning, self.selectors, self.blend
+        return Fitting(self.models, self.windows, *choices, self.seed, self.alpha, self.label.daily_percent)
 
     @property
     def scored_models(self) -> list[str]:
@@ -78,8 +87,35 @@ class Recipe(BaseModel):
     def main_model(self) -> str:
         return BLEND if self.blend else list(self.models)[-1]
 
-    def portfolio_name(self, portfolio: Portfolio) -> str:
-        return portfolio.name or f"{portfolio.model or self.main_model}: {portfolio.label}"
+    @property
+    def traded(self) -> list[Portfolio]:
+        """`portfolios`, one for each model that they match, with nothing left unset."""
+        return [traded for portfolio in self.portfolios for traded in self._for_each_model(portfolio)]
+
+    def _for_each_model(self, portfolio: Portfolio) -> list[Portfolio]:
+        pattern, explained = portfolio.model or self.main_model, self.fitting.explained_names
+        models = chosen([pattern], self.scored_models)
+        if portfolio.with_base:
+            if not self.alpha or models == [self.alpha.base_model]:
+                raise SettingsError("A portfolio `with_base` needs `alpha`, and a model other than the base.")
+            models = [model for model in models if model != self.alpha.base_model]
+        if not models:
+            raise SettingsError(
+                f"A portfolio names no model: {pattern!r}. {nearest(pattern, self.scored_models)}"
+            )
+        label, plus = portfolio.name or portfolio.label, " + base" * portfolio.with_base
+        return [
+            replace(
+                portfolio,
+                model=model,
+                name=label if portfolio.name and model == pattern else f"{model}{plus}: {label}",
+                attribute=model in explained if portfolio.attribute is None else portfolio.attribute,
+            )
+            for model in models
+        ]
+
+    def changed(self, **settings: Any) -> Self:
+        return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | settings)
 
     def binding(self) -> dict[str, Any]:
         """The settings that a published name is bound to."""
@@ -87,12 +123,7 @@ class Recipe(BaseModel):
 
     @model_validator(mode="after")
     def _check_portfolios(self) -> Self:
-        models, names = self.scored_models, [self.portfolio_name(one) for one in self.portfolios]
-        for portfolio in self.portfolios:
-            if portfolio.model and portfolio.model not in models:
-                raise SettingsError(
-                    f"A portfolio names no model: {portfolio.model!r}. {nearest(portfolio.model, models)}"
-                )
+        names = [portfolio.name for portfolio in self.traded]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise SettingsError(f"Two portfolios are called {repeated!r}. Give each its own `name`.")
         return self

@@ -2,10 +2,12 @@
 
 import polars as pl
 
+from factorglass.alpha.tables import TABLES as ALPHA_TABLES
 from factorglass.evaluation.tables import TABLES as EVALUATION_TABLES
 from factorglass.market.checks import FINDINGS
 from factorglass.market.industry import LEVELS
 from schemas.artifact_contract import Contract
+from schemas.mining import MINING_CONTRACTS
 from schemas.portfolios import PORTFOLIO_CONTRACTS
 
 _STOCK = {"date": pl.Date, "code": pl.String}
@@ -128,9 +130,10 @@ _EVALUATION_CONTRACTS = tuple(
         table.key,
         nullable=tuple(column for column in table.schema if column not in table.key),
     )
-    for name, table in EVALUATION_TABLES.items()
+    for name, table in (EVALUATION_TABLES | ALPHA_TABLES).items()
 )
 
 CONTRACTS = {
-    contract.name: contract for contract in (*_STUDY_CONTRACTS, *_EVALUATION_CONTRACTS, *PORTFOLIO_CONTRACTS)
+    contract.name: contract
+    for contract in (*_STUDY_CONTRACTS, *_EVALUATION_CONTRACTS, *PORTFOLIO_CONTRACTS, *MINING_CONTRACTS)
 }

@@ -1,6 +1,6 @@
-"""The tables that cover a whole study: evaluation, the data checks and the portfolios."""
+"""The tables that cover a whole study: evaluation, new alpha, the data checks and the portfolios."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -8,57 +8,97 @@ from pathlib import Path
 
 import polars as pl
 
+from factorglass.alpha.increment import date_tables, fit_tables, summary_table
 from factorglass.evaluation.dates import evaluate_dates
 from factorglass.evaluation.study_frames import study_frames, style_factors
 from factorglass.evaluation.summary import summarise
+from factorglass.factors.analyst_diagnostics import analyst_diagnostics
 from factorglass.market.checks import check_bars
 from factorglass.market.market import Market
 from factorglass.patterns import chosen
+from factorglass.samples.timeline import Timeline
 from factorglass.store.manifest import Manifest
-from factorglass.store.reader import Published
+from factorglass.store.reader import Published, load_models
 from tasks.jobs import Context, Job, complete, identity, stored_task
 from tasks.plan import Plan
 from tasks.portfolios import portfolio_tables
 
 Tables = dict[str, pl.DataFrame]
+Maker = Callable[[Context, Published], Tables]
 
 
 @dataclass(frozen=True)
 class StudyJob(Job):
     draft: Manifest
-    make: Callable[[Context, Published], Tables]
+    make: Maker
 
 
 def study_jobs(plan: Plan, draft: Manifest) -> list[StudyJob]:
     """`draft` holds every date of the version about to be published."""
-    makers = {"evaluation": _evaluation} if "scores" in draft.tables else {}
+    makers: dict[str, Maker] = {}
+    if "scores" in draft.tables:
+        makers["evaluation"] = _evaluation
+        if plan.study.recipe.alpha:
+            makers |= {"new alpha": _new_alpha, "factor diagnostics": _diagnostics}
+        makers |= {f"portfolio {one.name}": partial(portfolio_tables, one) for one in plan.study.portfolios}
     if "bars" in plan.context.snapshot.tables:
         makers["checks"] = _checks
-        if plan.study.recipe.portfolios and "scores" in draft.tables:
-            makers["portfolios"] = portfolio_tables
     content = identity(
         "study", draft.recipe, plan.known.by_table(), [file.sha256 for _, file in draft.files() if file.date]
     )
     return [StudyJob(identity(content, label), label, draft, make) for label, make in makers.items()]
 
 
-def _evaluation(context: Context, draft: Published) -> Tables:
-    study, recipe, inputs = context.study, context.study.recipe, context.inputs()
-    timeline, settings = study.timeline(inputs), recipe.evaluation
-    available = [name for name in draft.table("exposures").collect_schema() if name not in ("date", "code")]
-    factors = chosen(settings.factors, available)
-    frames = study_frames(
+def _frames(
+    context: Context, draft: Published, timeline: Timeline, factors: Sequence[str]
+) -> Iterator[pl.DataFrame]:
+    study, recipe = context.study, context.study.recipe
+    return study_frames(
         draft,
-        inputs,
+        context.inputs(),
         dict(zip(timeline.dates, timeline.dates[1:], strict=False)),
         recipe.scored_models,
         factors,
         supplied_label=study.supplied_label,
         label_unit=0.01 if recipe.label.daily_percent and not study.supplied_label else 1.0,
     )
+
+
+def _raw_factors(draft: Published) -> list[str]:
+    return [name for name in draft.table("exposures").collect_schema() if name not in ("date", "code")]
+
+
+def _evaluation(context: Context, draft: Published) -> Tables:
+    recipe, inputs = context.study.recipe, context.inputs()
+    timeline, settings = context.study.timeline(inputs), recipe.evaluation
+    factors = chosen(settings.factors, _raw_factors(draft))
+    frames = _frames(context, draft, timeline, factors)
     signals, styles = [*recipe.scored_models, *factors], list(style_factors(inputs))
     tables = evaluate_dates(frames, signals, styles=styles, layers=settings.layers, cost=settings.cost)
     return tables | summarise(tables, overlap=timeline.overlap, periods_per_year=timeline.periods_per_year)
+
+
+def _new_alpha(context: Context, draft: Published) -> Tables:
+    recipe, timeline = context.study.recipe, context.study.timeline(context.inputs())
+    assert recipe.alpha
+    # A backfill can leave two fits of one window in use. The one that scored the later dates is described.
+    files = [
+        draft.manifest.models[entry] for record in draft.manifest.dates.values() for entry in record.forecast
+    ]
+    windows = {file.date: file for file in files if file.date}
+    tables = fit_tables((day, load_models(context.store, file)) for day, file in windows.items())
+    frames, per_year = _frames(context, draft, timeline, ()), timeline.periods_per_year
+    tables |= date_tables(frames, recipe.scored_models, recipe.alpha, per_year)
+    summary = summary_table(
+        tables, recipe.alpha.base_model, overlap=timeline.overlap, periods_per_year=per_year
+    )
+    return tables | {"alpha_summary": summary}
+
+
+def _diagnostics(context: Context, draft: Published) -> Tables:
+    """Stability is measured over the dates that one label spans."""
+    lag = context.study.timeline(context.inputs()).overlap
+    return {"factor_diagnostics": analyst_diagnostics(draft.table("exposures"), _raw_factors(draft), lag=lag)}
 
 
 def _checks(context: Context, draft: Published) -> Tables:

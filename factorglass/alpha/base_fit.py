@@ -22,7 +22,7 @@ class BaseFit:
 
     @classmethod
     def of(cls, values: Floats | Floats32, X: Floats32, base: Ints) -> BaseFit:
-        """Each column of `values` (rows, k) is fitted, with an intercept, on the rows where it has a value."""
+        """Each column of `values` (rows, k) is fitted, with an intercept, where it has a value."""
         controls = X[:, base].astype(np.float64)
         centre = np.nansum(controls, axis=0) / np.maximum((~np.isnan(controls)).sum(axis=0), 1)
         controls = np.nan_to_num(controls - centre)

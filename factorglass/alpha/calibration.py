@@ -43,7 +43,7 @@ class Forecasts:
         return float(np.mean((self.output - self.examples.y) ** 2))
 
     def p_value(self) -> float:
-        """One-sided, of the target's return on longs and shorts in proportion to the output; 1 if undefined."""
+        """One-sided, of the target's return on weights in proportion to the output; 1 if undefined."""
         returns = self.by_date(lambda output, y: unit_gross(output[None])[0] @ y, self.examples.y)
         test = mean_test(returns, self.examples.overlap())
         tail = test["p_value"] / 2
@@ -63,8 +63,7 @@ def _forecasts(trials: Trials, spec: ModelSpec, parts: list[tuple[Model, Ints]])
         for sample in map(data.sample.take, data.by_date(own) if rule.decorrelate else [own]):
             outputs.append(rule.apply(model, sample).margin(sample))
     rows = np.concatenate([own for _, own in parts])
-    examples = Examples(data.sample.take(rows), target[rows], None, data.days[rows], data.label_ends[rows])
-    return Forecasts(rows, examples, np.concatenate(outputs))
+    return Forecasts(rows, trials.examples(spec, rows), np.concatenate(outputs))
 
 
 def out_of_fold(trials: Trials, candidate: Candidate) -> Forecasts:
@@ -73,7 +72,7 @@ def out_of_fold(trials: Trials, candidate: Candidate) -> Forecasts:
 
 
 def significant_settings(trials: Trials, candidate: Candidate, max_p_value: float) -> dict[str, float]:
-    """The lowest error among the grid's points with a significant long-short return, or among all if none has."""
+    """The grid's lowest error with a significant long-short return, or without if no point has one."""
 
     def standing(settings: dict[str, float]) -> tuple[bool, float]:
         forecasts = out_of_fold(trials, candidate.with_settings(**settings))

@@ -54,7 +54,7 @@ def _correlations(moments: Floats) -> Floats:
 def _stepwise(moments: Floats, icir: Floats, least_t: float, overlap: int) -> list[int]:
     """The factor with the best ICIR, then each time the one whose partial correlation is most significant.
 
-    A partial correlation counts in the direction of the factor's own ICIR, since that is how it gets weighted.
+    A partial correlation counts in the direction of the factor's own ICIR, which is how it gets weighted.
     """
     chosen, floor = [int(np.abs(icir).argmax())], _COLLINEAR * np.diagonal(moments, axis1=1, axis2=2)
     while True:

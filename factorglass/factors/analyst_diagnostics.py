@@ -6,21 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from factorglass.alpha.tables import DIAGNOSTICS, QUANTILES
 from factorglass.arrays import Floats
 from factorglass.errors import InputError, SettingsError
 from factorglass.evaluation.panel import Frame, as_lazy, as_matrix, blocks, date_slices, distinct_names
 from factorglass.factors.analyst import COUNT_FACTORS
 from factorglass.kernels.cross_section import row_rank_correlation
-
-QUANTILES = {"min": 0.0, "q25": 0.25, "median": 0.5, "q75": 0.75, "max": 1.0}
-DIAGNOSTICS = pl.Schema(
-    {
-        "date": pl.Date(),
-        "factor": pl.String(),
-        **dict.fromkeys(("stocks", "covered"), pl.Int64()),
-        **dict.fromkeys(("coverage", "mean", "std", *QUANTILES, "stability"), pl.Float64()),
-    }
-)
 
 
 def _covered(factor: str) -> pl.Expr:

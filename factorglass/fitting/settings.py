@@ -107,7 +107,7 @@ class Fitting:
             raise SettingsError("`alpha` needs a model beside the base model.")
         if unscaled := next((name for name, spec in self.models.items() if not spec.expected_return), None):
             raise SettingsError(
-                f"With `alpha`, models are added to each other. Set `models.{unscaled}.expected_return` to true."
+                f"With `alpha`, models are added up. Set `models.{unscaled}.expected_return` to true."
             )
 
     def factors_read(self, name: str, features: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from factorglass.alpha.calibration import calibrate, significant_settings
 from factorglass.alpha.date_rule import DateRule
 from factorglass.alpha.settings import UNDECORRELATED
-from factorglass.arrays import Flags, Floats, Ints
+from factorglass.arrays import Flags, Floats
 from factorglass.fitting.settings import Fitting
 from factorglass.fitting.trials import Candidate, Trials
 from factorglass.fitting.tuning import tuned_settings
@@ -16,8 +16,6 @@ from factorglass.models.model import Model
 from factorglass.models.saving import ModelSet
 from factorglass.patterns import chosen
 from factorglass.selection.pruning import PeriodRecord, harmful
-from factorglass.selection.selectors import candidates
-from factorglass.selection.settings import Selector
 
 
 @dataclass(frozen=True)
@@ -112,7 +110,7 @@ class WindowFitter:
         for label, selector in self._fitting.selectors.items():
             selected = f"{name}-{label}"
             # The selector sees only rows that precede every validation block, or its merit would flatter it.
-            tried = self._selections(selector, candidate, self._trials.splits.folds[0].train)
+            tried = self._trials.selections(selector, candidate, self._trials.splits.folds[0])
             merits = {setting: self._trials.merit(narrowed) for setting, narrowed in tried.items()}
             best = max(merits, key=merits.__getitem__)
             self._fit.selection.extend(
@@ -121,25 +119,14 @@ class WindowFitter:
             )
             winner = tried[best]
             if self._trials.splits.refit:
-                winner = self._selections(replace(selector, grid=(best,)), candidate, self._trials.seen)[best]
+                winner = self._trials.selections(selector, candidate, None)[best]
             self._keep(selected, winner, self._trials.final(winner).model)
-
-    def _selections(self, selector: Selector, candidate: Candidate, rows: Ints) -> dict[float, Candidate]:
-        examples = self._trials.training_examples(candidate.spec, rows)
-        masks = candidates(
-            selector,
-            examples.sample.X[:, candidate.columns],
-            examples.y,
-            classes=candidate.spec.classifies,
-            seed=self._trials.seed,
-        )
-        return {setting: _narrowed(candidate, mask) for setting, mask in masks}
 
     def _prune(self, name: str, candidate: Candidate, rises: Floats) -> None:
         pruning = self._fitting.pruning
 
         def refit(k: int) -> tuple[Candidate, Model]:
-            pruned = _narrowed(candidate, self._survivors(name, candidate, rises, k))
+            pruned = candidate.narrowed(self._survivors(name, candidate, rises, k))
             if pruning.refit_on_validation:
                 return pruned, self._trials.on_all_rows(pruned, rounds_of=candidate).model
             return pruned, self._trials.final(pruned).model
@@ -176,8 +163,3 @@ class WindowFitter:
             if result.rule != DateRule():
                 saved.rules[name] = result.rule
         saved.models[name] = model
-
-
-def _narrowed(candidate: Candidate, kept: Flags) -> Candidate:
-    """`kept` runs over the candidate's own columns."""
-    return replace(candidate, columns=tuple(np.array(candidate.columns)[kept].tolist()))

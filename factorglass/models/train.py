@@ -16,7 +16,6 @@ from factorglass.models.model import Model
 from factorglass.models.training import Rows, Training, Trees
 from factorglass.trees.predictor import Predictor
 
-
 __all__ = ["Examples", "Trained", "train"]
 
 

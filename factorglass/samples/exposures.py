@@ -14,7 +14,9 @@ from factorglass.market.calendar import trading_days
 from factorglass.market.industry import with_sectors
 from factorglass.market.market import Market
 from factorglass.market.tables import Inputs
+from factorglass.samples.screen import HISTORY, half_year_start, screened
 from factorglass.samples.settings import Universe
+from factorglass.samples.squares import SQUARED, Square, squared
 from factorglass.samples.timeline import MAX_DAYS_FROM_BARS
 
 
@@ -51,12 +53,18 @@ def cross_sections(
     universe: Universe,
 ) -> Iterator[CrossSection]:
     """One for each of the ascending `dates`, all of one year. `supplied` factors bring their own stocks."""
-    history = max((factor.history for factor in factors), default=0)
+    history = max([HISTORY if universe.screen else 0, *(factor.history for factor in factors)])
     market = market_for(inputs, dates, history) if "bars" in inputs else None
     market = market if market and len(market.dates) else None
+    squares = [position for position, factor in enumerate(factors) if isinstance(factor, Square)]
     if supplied:
         chosen = inputs["exposures"].lazy().filter(pl.col("date").is_between(dates[0], dates[-1]))
-        stocks = chosen.select("date", "code", *supplied).sort("date", "code").collect()
+        given = chosen.collect_schema()
+        squares += [position for position, name in enumerate(supplied, len(factors)) if name not in given]
+        sources = [
+            pl.col(name if name in given else name.removesuffix(SQUARED)).alias(name) for name in supplied
+        ]
+        stocks = chosen.select("date", "code", *sources).sort("date", "code").collect()
     else:
         assert market is not None
         place, column = np.nonzero(market.traded[rows_on(market, dates)])
@@ -65,6 +73,9 @@ def cross_sections(
     rows = rows_on(market, dates) if market else np.full(len(dates), -1)
     wanted = np.unique(rows[rows >= 0])
     computed = compute_factors(factors, market, wanted) if market else {}
+    screen = universe.screen
+    halves = {*map(half_year_start, dates)}
+    members = {start: screened(market, start, screen) for start in halves} if market and screen else {}
     by_date = stocks.partition_by("date", as_dict=True)
     for day, row in zip(dates, rows, strict=True):
         own = by_date.get((day,), stocks.clear())
@@ -80,8 +91,13 @@ def cross_sections(
             log_size = np.where(columns >= 0, market.log_size[row, columns], np.nan)
             if universe.exclude_st:
                 excluded = (columns >= 0) & market.is_st[row, columns]
+            if members:
+                excluded |= (columns < 0) | ~members[half_year_start(day)][columns]
+        values = np.asfortranarray(values[~excluded])
+        if squares and len(values):
+            values[:, squares] = squared(values[:, squares])
         context = own.drop(supplied).hstack([pl.Series("log_size", log_size, nan_to_null=True)])
-        yield CrossSection(context.filter(~excluded), np.asfortranarray(values[~excluded]))
+        yield CrossSection(context.filter(~excluded), values)
 
 
 def _listed_long_enough(stocks: pl.DataFrame, inputs: Inputs, universe: Universe) -> pl.DataFrame:
