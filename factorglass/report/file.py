@@ -21,6 +21,12 @@ def refresh_report(study: Published) -> Path:
     return path
 
 
+def save_page(path: Path, page: str) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, encoding="utf-8")
+    return path
+
+
 def _head(path: Path) -> bytes:
     if not path.is_file():
         return b""

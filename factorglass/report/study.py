@@ -3,19 +3,73 @@
 import importlib
 import importlib.util
 
+import polars as pl
+
+from factorglass.fitting.settings import SECTOR
+from factorglass.report import about
 from factorglass.report.blocks import Section
 from factorglass.report.page import page
+from factorglass.report.sections import (
+    explanation,
+    factors,
+    fit,
+    forecast,
+    inputs,
+    portfolios,
+    pruning,
+    selection,
+)
 from factorglass.store.reader import Published
 
-_SECTIONS = ("alpha", "mining")
+_SPECIAL = ("alpha", "mining")
 
 
 def render(study: Published, edition: str = "") -> str:
-    """The report as one HTML page."""
-    sections: list[Section] = []
-    for name in _SECTIONS:
-        module = f"factorglass.report.sections.{name}"
-        if importlib.util.find_spec(module):
-            sections += importlib.import_module(module).sections(study)
+    """The report as one HTML page. A section appears if the study has its tables."""
+    manifest, errors = study.manifest, about.rows_of(study, "errors")
+    sections = [
+        *forecast.sections(study),
+        *_special(study),
+        *selection.sections(study),
+        *portfolios.sections(study),
+        *fit.sections(study, errors),
+        *fit.factor_return_sections(study),
+        *explanation.sections(study),
+        *pruning.sections(study, errors),
+        *factors.sections(study),
+        *inputs.sections(study),
+    ]
+    finding = study_finding(study, errors)
+    return page(
+        manifest.name, _facts(study), finding, sections, simulated=manifest.simulated, edition=edition
+    )
+
+
+def study_finding(study: Published, errors: pl.DataFrame) -> str:
+    """The forecast, the main portfolio and the hindsight fit, in a sentence each."""
+    traded = portfolios.portfolio_figures(study).head(1).iter_rows(named=True)
+    sentences = [
+        forecast.forecast_finding(study),
+        *map(portfolios.portfolio_finding, traded),
+        fit.fit_finding(errors),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _special(study: Published) -> list[Section]:
+    modules = [f"factorglass.report.sections.{name}" for name in _SPECIAL]
+    found = [importlib.import_module(module) for module in modules if importlib.util.find_spec(module)]
+    return [section for module in found for section in module.sections(study)]
+
+
+def _facts(study: Published) -> list[str]:
     manifest = study.manifest
-    return page(manifest.name, [], "", sections, simulated=manifest.simulated, edition=edition)
+    stocks = [file.rows or 0 for file in manifest.tables["exposures"]]
+    return [
+        "A model for each date" if about.is_daily(study) else "Rolling retrains",
+        f"{min(manifest.dates)} to {max(manifest.dates)}",
+        about.counted(len(manifest.dates), "date"),
+        f"{sum(stocks) / len(stocks):,.0f} stocks a date",
+        about.counted(sum(name != SECTOR for name in manifest.factors), "factor"),
+        f"version {manifest.version}, published {manifest.published_at:%Y-%m-%d %H:%M} UTC",
+    ]
