@@ -12,7 +12,6 @@ from factorglass.market.calendar import trading_days
 from factorglass.mining.ground import require_history
 from factorglass.mining.pool import factor_formulas
 from factorglass.mining.settings import MiningSettings
-from factorglass.patterns import chosen
 from factorglass.store.manifest import StoredFile
 from factorglass.store.tables import read
 from tasks.plan import Plan
@@ -67,10 +66,10 @@ def year_plan(plan: Plan, year: Year, pool: StoredFile) -> Plan:
     table = read(plan.context.store, pool)
     _check_restatement(plan, year, table)
     study = replace(plan.study, formulas=plan.study.formulas | factor_formulas(table))
-    for name, spec in study.recipe.models.items():
-        if not chosen(spec.factors, study.features):
+    for name in study.recipe.models:
+        if not study.recipe.fitting.factors_read(name, study.features):
             raise InputError(
-                f"The search on {year.day} admitted {'no formula' if table.is_empty() else 'too few formulas'}, "
+                f"The search on {year.day} admitted {len(table)} formulas, "
                 f"which leaves the model {name!r} nothing to read. Raise `mining.population` or "
                 f"`mining.years`, or give it other factors too in `models.{name}.factors`."
             )

@@ -30,12 +30,8 @@ models:
     min_child_weight: 300
 blend: {forest: 0.5, xgboost: 0.5}
 evaluation: {factors: [gp.*]}
-portfolios:
-  - {name: "xgboost, 0.3% cap", model: xgboost, kind: csi300, max_deviation: 0.003, max_squared_weight: null, rebalance_days: 20}
-  - {name: "blend, 0.3% cap", model: blend, kind: csi300, max_deviation: 0.003, max_squared_weight: null, rebalance_days: 20}
-  - {name: "xgboost, 0.5% cap", model: xgboost, kind: csi300, max_deviation: 0.005, max_squared_weight: null, rebalance_days: 20}
-  - {name: "blend, 0.5% cap", model: blend, kind: csi300, max_deviation: 0.005, max_squared_weight: null, rebalance_days: 20}
-  - {name: "xgboost, 1% cap", model: xgboost, kind: csi300, max_deviation: 0.01, max_squared_weight: null, rebalance_days: 20}
-  - {name: "blend, 1% cap", model: blend, kind: csi300, max_deviation: 0.01, max_squared_weight: null, rebalance_days: 20}
-  - {name: "xgboost, 2% cap", model: xgboost, kind: csi300, max_deviation: 0.02, max_squared_weight: null, rebalance_days: 20}
-  - {name: "blend, 2% cap", model: blend, kind: csi300, max_deviation: 0.02, max_squared_weight: null, rebalance_days: 20}
+portfolios:  # each is traded on the blend, and on xgboost alone
+  - {name: 0.3% cap, model: "[bx]*", kind: csi300, max_deviation: 0.003, max_squared_weight: null, rebalance_days: 20}
+  - {name: 0.5% cap, model: "[bx]*", kind: csi300, max_deviation: 0.005, max_squared_weight: null, rebalance_days: 20}
+  - {name: 1% cap, model: "[bx]*", kind: csi300, max_deviation: 0.01, max_squared_weight: null, rebalance_days: 20}
+  - {name: 2% cap, model: "[bx]*", kind: csi300, max_deviation: 0.02, max_squared_weight: null, rebalance_days: 20}
