@@ -1,0 +1,100 @@
+"""Contributions over time."""
+
+import polars as pl
+
+from factorglass.explorer.address import query
+from factorglass.explorer.view import Request, View
+from factorglass.figures.explorer.timeline import ranked, timeline
+from factorglass.inspection.document import basis
+from factorglass.report.blocks import Chart, Section, Table
+
+
+def timeline_view(request: Request) -> View:
+    study, days = request.study, request.period
+    rows = ranked(request.cube.slopes(days, request.model))
+    known = rows["factor"].unique(maintain_order=True).to_list()
+    chosen = request.factors([*known, *study.manifest.factors])
+    # A click picks the dot's date, and adds its factor to the choice or takes it out.
+    toggles = {
+        name: query(factors=[one for one in chosen if one != name] if name in chosen else [*chosen, name])
+        for name in known
+    }
+    on_day = pl.format("date={}&end={}", "date", pl.lit(days[-1]))
+    quality, quality_title, quality_caption = _quality(request)
+    unit = study.unit(request.model)
+    figure = timeline(
+        rows.with_columns(link=pl.format("{}&{}", on_day, pl.col("factor").replace(toggles))),
+        quality.with_columns(link=on_day),
+        study.glossary,
+        unit=unit,
+        quality_title=quality_title,
+        threaded=[name for name in chosen if name in known],
+        marked=request.day,
+    )
+    caption = (
+        "A dot is a factor on a date, sized by the slope of its SHAP values on its z-score; the strongest "
+        f"lie furthest from the middle, and a long period shows only those. {quality_caption} "
+        "Click a dot to choose its date and to thread its factor through time."
+    )
+    summary = _summary(request, rows)
+    columns = {
+        "size": (f"Mean absolute slope, {unit}", ".3g"),
+        "slope": ("Mean slope", "+.3g"),
+        "rising": ("Dates rising", ".0%"),
+    }
+    described = {"factor": "Factor", "family": "Family", "description": "Description"}
+    blocks = [
+        Chart("Each date's factors, by rank", figure, caption),
+        Table("The strongest factors of the period", summary.head(10), {**described, **columns}),
+    ]
+    options = dict.fromkeys([*summary["factor"], *chosen])
+    controls = [
+        *request.period_controls(),
+        request.date_control(study.dates),
+        request.factor_control("factors", "Chosen factors", options, chosen),
+    ]
+    return View(
+        Section("Contributions over time", _finding(request, summary, chosen), blocks, study.is_daily),
+        basis(hindsight=study.is_daily),
+        controls,
+        lambda: rows.filter(pl.col("factor").is_in(chosen or known)),
+        {"Rank stocks by these factors": request.address.link(view="picks", date=request.day)},
+    )
+
+
+def _quality(request: Request) -> tuple[pl.DataFrame, str, str]:
+    """How well each date was fitted or forecast, with an axis title and a sentence."""
+    study, days = request.study, request.period
+    if study.is_daily:
+        errors = study.table("errors", days).filter(model=request.model, split="test")
+        rows = errors.select("date", value=100 * (1 - pl.col("squared_error") / pl.col("baseline_error")))
+        title = "Error removed, %"
+        caption = "Underneath is the share of the test stocks' squared error that the day's fit removed; "
+        caption += "on a red day it did worse than the mean, so don't trust it."
+    else:
+        scored = study.table("ic").filter(pl.col("date").is_in(days), signal=request.model)
+        rows, title = scored.select("date", value="rank_ic"), "RankIC"
+        caption = "Underneath is the forecast's RankIC; on a red date it ranked stocks the wrong way."
+    return rows.filter(pl.col("value").is_finite()).collect(), title, caption
+
+
+def _summary(request: Request, rows: pl.DataFrame) -> pl.DataFrame:
+    slope = pl.col("slope")
+    means = rows.group_by("factor").agg(slope.mean(), size=slope.abs().mean(), rising=(slope > 0).mean())
+    means = means.sort("size", "factor", descending=[True, False])
+    entries = [request.study.glossary.entry(name) for name in means["factor"]]
+    return means.hstack(pl.DataFrame(entries, ["family", "description"], orient="row"))
+
+
+def _finding(request: Request, summary: pl.DataFrame, chosen: list[str]) -> str:
+    days, factors = request.period, summary["factor"].to_list()
+    place = factors.index(chosen[-1]) if chosen and chosen[-1] in factors else 0
+    row = summary.row(place, named=True)
+    standing = (
+        f"number {place + 1} of {len(factors)} factors by strength" if place else "the strongest factor"
+    )
+    return (
+        f"From {days[0]} to {days[-1]}, {row['factor']} was {standing} in the {request.cube.subject}s, and a "
+        f"higher value meant a higher {'return' if request.study.is_daily else 'forecast'} on "
+        f"{row['rising']:.0%} of the {len(days)} dates."
+    )

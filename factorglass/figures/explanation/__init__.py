@@ -1,0 +1,1 @@
+"""Figures that explain one model on one date."""
