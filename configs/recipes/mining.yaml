@@ -1,6 +1,13 @@
-# Each January, mine price and volume formulas. A forest combines them, and is blended with the traditional factors.
+# Formulas mined each January, combined by a forest, and blended with a model of the traditional factors.
 factors: [ht.*]
-mining: {target: rank}
+mining:
+  target: rank
+  population: 700
+  tournament: 10
+  subtree_mutation: 0.2
+  point_mutation: 0.2
+  shortlist: 400
+  admit_per_round: 20
 sampling: 10
 universe: {exclude_st: true, min_listed_days: 91}
 preprocessing:
@@ -19,7 +26,7 @@ models:
     subsample: 0.1
     colsample_bytree: 0.3
     min_child_samples: 100
-    grid: {max_depth: [6, 8]}
+    grid: {max_depth: [5, 8]}
   xgboost:
     kind: xgboost
     factors: ["*", "!gp.*"]

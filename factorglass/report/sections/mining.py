@@ -151,8 +151,8 @@ def _factors(study: Published, pool: pl.DataFrame, model: str) -> Section:
     finding = f"Formulas admitted: {', '.join(f'{len(year)} in {_year(year)}' for year in years)}."
     if len(later):
         finding += (
-            f" Of the {len(later)} evaluated after their mining date, {(later > 0).sum()} kept their sign once "
-            f"neutralised, and their mean neutralised RankIC was {shown(later.mean(), '.2%')}."
+            f" Of the {len(later)} evaluated after their mining date, {(later > 0).sum()} kept their sign "
+            f"once neutralised, and their mean neutralised RankIC was {shown(later.mean(), '.2%')}."
         )
     layers = study.table("calibration_summary").collect()
     cards = {name: card for year in reversed(years) for name, card in _cards(study, year, layers, model)}
