@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress, count, repeat
 
 import numpy as np
 
@@ -33,16 +34,18 @@ class Sample:
 
     def sectors_at(self, levels: Sequence[int]) -> tuple[str, ...]:
         """The sectors of those levels that hold at least one row."""
-        present = np.unique(self.sectors[:, [level - 1 for level in levels]])
-        return tuple(self.sector_names[position] for position in present[present >= 0].tolist())
+        members = np.bincount(self.sectors[:, [level - 1 for level in levels]].ravel() + 1)[1:]
+        return tuple(compress(self.sector_names, members.tolist()))
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self.sector_names)}
+        return dict(zip(self.sector_names, count(), strict=False))
 
     def positions_of(self, names: Sequence[str]) -> Ints:
         """Where each sector stands in `sector_names`; one past the end for a sector that isn't here."""
-        return np.array([self._positions.get(name, len(self._positions)) for name in names], np.int64)
+        return np.fromiter(
+            map(self._positions.get, names, repeat(len(self._positions))), np.int64, len(names)
+        )
 
     def with_dummies(self, X: Floats32, names: Sequence[str], height: float = 1.0) -> Floats32:
         """`X`, then one column for each of the named sectors: `height` for its members, else 0."""
