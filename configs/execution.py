@@ -13,5 +13,8 @@ class Execution:
     threads: Annotated[int, Field(ge=1, le=1024)] = 1
     """Threads within one fit."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where XGBoost trains. `auto` takes a GPU, if there is one, for fits large enough to gain."""
+    gpu_jobs: Annotated[int, Field(ge=1, le=64)] = 1
+    """Fits that share this machine's GPU at once. On Dask, each worker's `GPU` resource says so instead."""
     dask: str | None = None
     """The address of a Dask scheduler whose workers share the store."""

@@ -1,4 +1,4 @@
-"""Our own Prefect server, on 127.0.0.1. Prefect reads its settings on import, so it isn't imported."""
+"""Our own Prefect server. Prefect reads its settings on import, so it isn't imported."""
 
 import os
 import secrets
@@ -8,11 +8,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from ipaddress import ip_address
 from pathlib import Path
 
 from filelock import FileLock
 
-from factorglass.errors import RunError
+from factorglass.errors import RunError, SettingsError
 
 HOST = "127.0.0.1"
 START_TIMEOUT_SECONDS = 300
@@ -42,6 +43,12 @@ FOR_ONE_COMMAND = dict.fromkeys(
 )
 
 
+def prefect_home() -> Path:
+    home = Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser().resolve()
+    home.mkdir(parents=True, exist_ok=True)
+    return home
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind((HOST, 0))
@@ -66,13 +73,13 @@ def prefect_api() -> Iterator[Callable[[], None]]:
 
 
 @contextmanager
-def local_server(port: int, settings: Mapping[str, str]) -> Iterator[Callable[[], None]]:
+def local_server(port: int, settings: Mapping[str, str], host: str = HOST) -> Iterator[Callable[[], None]]:
     """Start a server with those settings, point this process at it, and yield a function that awaits it."""
-    home = Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser()
-    home.mkdir(parents=True, exist_ok=True)
-    os.environ["PREFECT_API_URL"] = f"http://{HOST}:{port}/api"
+    _require_free(host, port)
+    home, address = prefect_home(), HOST if ip_address(host).is_unspecified else host
+    os.environ["PREFECT_API_URL"] = f"http://{address}:{port}/api"
     os.environ["no_proxy"] = ",".join(
-        filter(None, (os.environ.get("no_proxy"), os.environ.get("NO_PROXY"), HOST))
+        filter(None, (os.environ.get("no_proxy"), os.environ.get("NO_PROXY"), address))
     )
     log_path = home / "factorglass-server.log"
     with ExitStack() as starting, log_path.open("ab") as log:
@@ -80,7 +87,7 @@ def local_server(port: int, settings: Mapping[str, str]) -> Iterator[Callable[[]
         starting.enter_context(FileLock(home / "factorglass-server.lock"))
         unfinished = _guard_new_database(home)
         server = subprocess.Popen(
-            [sys.executable, "-P", "-m", "deployments.server_process", str(port)],
+            [sys.executable, "-P", "-m", "deployments.server_process", host, str(port)],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -89,7 +96,7 @@ def local_server(port: int, settings: Mapping[str, str]) -> Iterator[Callable[[]
         )
 
         def wait() -> None:
-            _wait_until_listening(server, port, log_path)
+            _wait_until_listening(server, (address, port), log_path)
             unfinished.unlink(missing_ok=True)
             starting.close()
 
@@ -98,6 +105,18 @@ def local_server(port: int, settings: Mapping[str, str]) -> Iterator[Callable[[]
         finally:
             server.kill()
             server.communicate()
+
+
+def _require_free(host: str, port: int) -> None:
+    """Otherwise whatever listens there would be taken for our server."""
+    try:
+        socket.create_server((host, port)).close()
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise SettingsError(
+            f"Can't listen on {host}:{port}: {cause}. Choose another --port, or set PREFECT_API_URL to use a "
+            "Prefect server that is running."
+        ) from None
 
 
 def _guard_new_database(home: Path) -> Path:
@@ -111,11 +130,11 @@ def _guard_new_database(home: Path) -> Path:
     return unfinished
 
 
-def _wait_until_listening(server: subprocess.Popen[bytes], port: int, log_path: Path) -> None:
+def _wait_until_listening(server: subprocess.Popen[bytes], address: tuple[str, int], log_path: Path) -> None:
     """The server opens its port only once its database is ready."""
     deadline = time.monotonic() + START_TIMEOUT_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
-        with suppress(ConnectionRefusedError), socket.create_connection((HOST, port)):
+        with suppress(ConnectionRefusedError), socket.create_connection(address):
             return
         time.sleep(0.05)
     raise RunError(f"The Prefect server didn't start. Its log is {log_path}.")

@@ -1,4 +1,4 @@
-"""A Prefect server that ends with its parent: `python -m deployments.server_process PORT`.
+"""A Prefect server that ends with its parent: `python -m deployments.server_process HOST PORT`.
 
 The parent holds this process's standard input open. The system closes it however the parent dies, so not
 even SIGKILL leaves a server behind.
@@ -16,7 +16,7 @@ def _end_with_parent() -> None:
     os._exit(0)
 
 
-def main(port: int) -> None:
+def main(host: str, port: int) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     # Start-up makes millions of objects that all stay, and collecting among them is a third of its time.
     gc.disable()
@@ -26,8 +26,8 @@ def main(port: int) -> None:
     app = create_app(final=True)
     gc.freeze()
     gc.enable()
-    uvicorn.run(app, host="127.0.0.1", port=port, log_level="warning", timeout_keep_alive=600)
+    uvicorn.run(app, host=host, port=port, log_level="warning", timeout_keep_alive=600)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(sys.argv[1], int(sys.argv[2]))

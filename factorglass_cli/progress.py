@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeElapsedColumn
+from rich import progress as rich
 
 from factorglass_cli.options import console
-from flows.progress import watcher
+from flows.progress import Progress, watcher
 
 _LINES_PER_STAGE = 4
 
@@ -14,30 +14,27 @@ _LINES_PER_STAGE = 4
 class _Bars:
     """Bars on a terminal; in a log, a few lines for each stage."""
 
-    def __init__(self, bars: Progress) -> None:
+    def __init__(self, bars: rich.Progress) -> None:
         self._bars = bars
-        self._stages: dict[str, TaskID] = {}
+        self._stages: dict[str, rich.TaskID] = {}
 
-    def add(self, stage: str, jobs: int, already_done: int) -> None:
+    def __call__(self, stage: str, progress: Progress) -> None:
         if stage not in self._stages:
-            self._stages[stage] = self._bars.add_task(stage, total=0)
-        task = self._bars.tasks[self._stages[stage]]
-        self._bars.update(task.id, total=(task.total or 0) + jobs, advance=already_done)
-
-    def advance(self, stage: str, jobs: int) -> None:
-        task = self._bars.tasks[self._stages[stage]]
-        before, total = task.completed, task.total or 1
-        self._bars.advance(task.id, jobs)
-        passed_a_mark = before * _LINES_PER_STAGE // total < task.completed * _LINES_PER_STAGE // total
-        if passed_a_mark and self._bars.disable:
-            self._bars.console.print(f"{stage}: {task.completed:.0f} of {total:.0f}")
+            self._stages[stage] = self._bars.add_task(stage)
+        tally, bar = progress.stages[stage], self._bars.tasks[self._stages[stage]]
+        before, after = (ended * _LINES_PER_STAGE // tally.total for ended in (bar.completed, tally.ended))
+        self._bars.update(bar.id, total=tally.total, completed=tally.ended)
+        if before < after and self._bars.disable:
+            self._bars.console.print(f"{stage}: {tally.ended} of {tally.total}")
 
 
 @contextmanager
 def progress_bars() -> Iterator[None]:
     output = console()
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=output, disable=not output.is_terminal, refresh_per_second=4) as bars:
+    columns = ("{task.description}", rich.BarColumn(), rich.MofNCompleteColumn(), rich.TimeElapsedColumn())
+    with rich.Progress(
+        *columns, console=output, disable=not output.is_terminal, refresh_per_second=4
+    ) as bars:
         token = watcher.set(_Bars(bars))
         try:
             yield

@@ -1,14 +1,62 @@
 """`factorglass status`."""
 
-from factorglass_cli.options import StorePath, console
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from factorglass.errors import StoreError
+from factorglass_cli.options import StorePath
+
+if TYPE_CHECKING:
+    from factorglass.store.status import Span, StudyStatus
+
+_SPANS_SHOWN = 8
 
 
 def status(store: StorePath) -> None:
-    """Show what a store has published."""
+    """Show each study's dates, gaps, stale dates and freshness."""
+    from factorglass.store.digests import KnownInputs
+    from factorglass.store.manifest import INPUTS
+    from factorglass.store.status import input_days, study_status
     from factorglass.store.store import Store
 
     opened = Store(store)
-    opened.require()
+    inputs = opened.manifest(INPUTS)
+    known = KnownInputs.of(opened, inputs)
+    days = input_days(known)
+    extent = f", {len(days)} dates from {days[0]} to {days[-1]}" if days else ""
+    print(f"inputs: version {inputs.version}{extent}" + ", simulated" * inputs.simulated)
+    print(f"  Tables: {', '.join(known.by_table())}")
+    damaged = None
     for name in opened.names():
-        manifest = opened.manifest(name)
-        console().print(f"{name}: version {manifest.version}, {len(manifest.dates)} dates")
+        if name != INPUTS:
+            try:
+                print("\n  ".join(_lines(name, study_status(opened, name, known), inputs.version)))
+            except StoreError as error:
+                damaged = error
+    if damaged:
+        raise damaged
+
+
+def _lines(name: str, study: "StudyStatus", inputs_version: int) -> Iterator[str]:
+    dates = study.dates
+    yield f"{name}: version {study.version}, {dates.count} dates from {dates.first} to {dates.last}"
+    yield f"Published: {study.published_at:%Y-%m-%d %H:%M} UTC, from inputs version {study.inputs_version}"
+    yield f"Gaps: {_listed(study.gaps)}"
+    remedy = ". Their inputs have been corrected since; a backfill restates them" * bool(study.stale)
+    yield f"Stale: {_listed(study.stale)}{remedy}"
+    if study.newer_inputs and (study.unscored or study.inputs_version != inputs_version):
+        yield f"Freshness: behind; the inputs have {_count(study.newer_inputs)} after {dates.last}"
+    else:
+        yield "Freshness: up to date"
+
+
+def _count(dates: int) -> str:
+    return f"{dates} date" + "s" * (dates != 1)
+
+
+def _listed(spans: "list[Span]") -> str:
+    if not spans:
+        return "none"
+    shown = [f"{one.first}" + f" to {one.last}" * (one.count > 1) for one in spans[:_SPANS_SHOWN]]
+    shown += [f"and more, until {spans[-1].last}"] * (len(spans) > _SPANS_SHOWN)
+    return f"{_count(sum(one.count for one in spans))} ({', '.join(shown)})"

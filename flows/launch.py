@@ -6,16 +6,36 @@ from joblib import cpu_count
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 from threadpoolctl import threadpool_limits
 
-from configs.execution import Execution
 from configs.request import Request
+from factorglass.gpu import has_gpu
 from flows.study import Outcome, study
+from tasks.devices import settle_device
 
 
-def runner_for(execution: Execution) -> TaskRunner[Any]:
-    return ThreadPoolTaskRunner(max_workers=execution.workers or max(1, cpu_count() // execution.threads))
+class _Threads(ThreadPoolTaskRunner[Any]):
+    """A thread can't be stopped and a fit may take an hour, so an interrupted run doesn't wait for them."""
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        if self._executor and error is not None and not isinstance(error, Exception):
+            self._executor.shutdown(wait=False, cancel_futures=True)
+            self._executor = None
+        super().__exit__(kind, error, traceback)
 
 
 def launch(request: Request) -> Outcome:
+    execution = request.recipe.execution
+    runner: TaskRunner[Any]
+    if execution.dask:
+        from prefect_dask import DaskTaskRunner
+
+        from flows.cluster import prepare_cluster
+
+        gpu_at_hand = prepare_cluster(execution.dask, request.store)
+        runner = DaskTaskRunner(address=execution.dask)
+    else:
+        gpu_at_hand = execution.device != "cpu" and has_gpu()
+        runner = _Threads(max_workers=execution.workers or max(1, cpu_count() // execution.threads))
+    request = request.model_copy(update={"recipe": settle_device(request.recipe, gpu_at_hand)})
     # Tasks are the parallelism, and a sum's last bits would otherwise follow the number of cores.
     with threadpool_limits(1, "blas"):
-        return study.with_options(task_runner=runner_for(request.recipe.execution))(request)
+        return study.with_options(task_runner=runner)(request)

@@ -1,17 +1,34 @@
-"""Wait for Prefect to store a process's task records, which it does in the background."""
+"""Prefect's records: that there is a server to keep them, and that it has stored them all."""
 
 import time
 from contextlib import suppress
 from uuid import UUID
 
+import httpx
 from prefect import get_client, runtime
-from prefect.exceptions import ObjectNotFound
+from prefect.exceptions import ObjectNotFound, PrefectHTTPStatusError
 from prefect.logging.handlers import APILogHandler
 from prefect.settings import PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW, temporary_settings
 
+from factorglass.errors import RunError
 from tasks.jobs import stored_task
 
 _PATIENCE_SECONDS = 30
+
+
+def require_server() -> None:
+    with get_client(sync_client=True) as client:
+        try:
+            client.hello()  # unlike the health check, this needs the password
+        except PrefectHTTPStatusError as error:
+            raise RunError(
+                f"The Prefect server at {client.api_url} answers {error.response.status_code}. "
+                "Check PREFECT_API_URL and PREFECT_API_AUTH_STRING."
+            ) from None
+        except httpx.TransportError as error:
+            raise RunError(
+                f"The Prefect server at {client.api_url} doesn't answer ({error}). Check PREFECT_API_URL."
+            ) from None
 
 
 @stored_task(name="last record")

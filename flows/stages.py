@@ -5,17 +5,18 @@ from itertools import groupby
 from typing import Any
 
 from prefect import Task
-from prefect.futures import PrefectFuture, as_completed
-from prefect.utilities.annotations import opaque
+from prefect.futures import PrefectFuture
 
 from factorglass.errors import RunError
 from factorglass.store.manifest import Artifact
+from flows.dispatch import Dispatcher
 from flows.progress import Progress
 from tasks.jobs import AnyJob, Context, Job, JobsFailed, describe
 
 # Dates of one quarter share the cost of loading the market, and four quarters keep several workers busy.
 _DATES_IN_A_BATCH = 64
 _FAILURES_SHOWN = 10
+_UNSEEN = "It ended, but left no record that this machine can see. Do the workers share the store?"
 
 Batching = Callable[[Sequence[Any]], Iterable[Sequence[Any]]]
 
@@ -40,6 +41,7 @@ class Stages:
         """The identity of each finished job, by stage and label."""
         self.computed: dict[str, int] = {}
         self.failures: dict[str, str] = {}
+        self._dispatcher = Dispatcher()
 
     def run(
         self,
@@ -53,22 +55,19 @@ class Stages:
         done = {job.key: artifact for job in jobs if (artifact := context.store.find(job.key))}
         waiting = [job for job in jobs if job.key not in done]
         self.progress.add(stage, len(jobs), len(done))
-        batches = {self._submit(task, context, batch): batch for batch in batching(waiting)}
-        for future in as_completed(list(batches)):
-            batch = batches[future]
+        for batch, future in self._dispatcher.run(task, context, batching(waiting)):
             causes = _causes(future, batch)
-            self.failures |= {f"{label} ({stage})": cause for label, cause in causes.items()}
-            made = {job.key: context.store.recorded(job.key) for job in batch if job.label not in causes}
-            done |= {key: artifact for key, artifact in made.items() if artifact}
-            self.computed[stage] = self.computed.get(stage, 0) + len(made)
+            if context.store.disk_full in causes.values():
+                raise RunError(context.store.disk_full)
+            for job in batch:
+                if job.label not in causes and (artifact := context.store.recorded(job.key)):
+                    done[job.key] = artifact
+                    self.computed[stage] = self.computed.get(stage, 0) + 1
+                else:
+                    self.failures[f"{job.label} ({stage})"] = causes.get(job.label, _UNSEEN)
             self.progress.advance(stage, len(batch))
         self.keys |= {f"{stage}/{job.label}": job.key for job in jobs if job.key in done}
         return [(job, done[job.key]) for job in jobs if job.key in done]
-
-    def _submit(self, task: Task[..., Any], context: Context, batch: Sequence[Job]) -> PrefectFuture[Any]:
-        labels = batch[0].label if len(batch) == 1 else f"{batch[0].label} to {batch[-1].label}"
-        # `opaque` spares Prefect a search of every field for futures.
-        return task.with_options(task_run_name=f"{task.name} {labels}").submit(opaque(context), opaque(batch))
 
     def raise_failures(self) -> None:
         if not self.failures:

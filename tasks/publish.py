@@ -45,6 +45,7 @@ def draft_version(plan: Plan, results: Results) -> Manifest:
         records = {day: _completed(old.dates.get(day), record) for day, record in records.items()}
     dates = dict(sorted((old.dates | records).items()))
     models = old.models | {fit["models"].short_id: fit["models"] for fit in results.fits.values()}
+    first = min(dates)
     used = {entry for record in dates.values() for entry in (*record.forecast, record.fit) if entry}
     return Manifest(
         name=old.name,
@@ -62,6 +63,7 @@ def draft_version(plan: Plan, results: Results) -> Manifest:
             entry: models[entry] for entry in sorted(used, key=lambda entry: (models[entry].date, entry))
         },
         dates=dates,
+        missing=[day for day in plan.timeline.dates if day > first and day not in dates],
         artifacts=old.artifacts | results.keys,
     )
 
@@ -108,7 +110,11 @@ def publish_version(
     tables = draft.tables | {table: [file] for artifact in whole.values() for table, file in artifact.items()}
     version = draft.model_copy(update={"tables": tables, "artifacts": draft.artifacts | dict(keys)})
     latest = store.latest(draft.name)
-    unstamped = {"version", "published_at"}
-    if latest and latest.model_dump(exclude=unstamped) == version.model_dump(exclude=unstamped):
+    unstamped = {"version": version.version, "published_at": None}
+    if (
+        latest
+        and store.latest_is_intact(latest.name, latest.version)
+        and version == latest.model_copy(update=unstamped)
+    ):
         return latest
     return store.publish(version)

@@ -56,10 +56,14 @@ class Manifest(BaseModel, frozen=True):
     inputs_version: int | None = None
     input_digests: dict[str, str] = {}
     """Of each input table that exposures and labels were made from."""
+    digests: StoredFile | None = None
+    """Of the inputs alone: a JSON list of each table's digest for each date."""
     libraries: dict[str, str] = {}
     tables: dict[str, list[StoredFile]] = {}
     models: dict[str, StoredFile] = {}
     dates: dict[datetime.date, DateRecord] = {}
+    missing: list[datetime.date] = []
+    """The dates after the first one that those inputs could have scored, but that no run has asked for."""
     artifacts: dict[str, str] = {}
     """The identity of each piece of work behind this version, so that `clean` can keep it."""
 
@@ -68,3 +72,5 @@ class Manifest(BaseModel, frozen=True):
         for table, files in self.tables.items():
             yield from ((table, file) for file in files)
         yield from (("models", file) for file in self.models.values())
+        if self.digests:
+            yield "digests", self.digests

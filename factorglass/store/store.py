@@ -1,23 +1,28 @@
 """A store's folder. Every file is written whole and then renamed, so that nobody sees half of one."""
 
+import errno
 import hashlib
 import os
 import re
+import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, date, datetime
+from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 import orjson
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from factorglass.errors import SettingsError, StoreError, nearest
+from factorglass.errors import RunError, SettingsError, StoreError, nearest
 from factorglass.store.manifest import FORMAT, NAME_PATTERN, Artifact, Manifest, StoredFile
 
 _MARKER = "factorglass.json"
 _FOLDERS = ("objects", "artifacts", "published", "locks", "tmp", "reports")
 _ARTIFACT = TypeAdapter(Artifact)
+Part = TypeVar("Part", bound=BaseModel)
 
 
 class Store:
@@ -27,6 +32,7 @@ class Store:
         self.root = Path(root).expanduser().resolve()
         if self.root.is_file():
             raise StoreError(f"{self.root} is a file, and a store is a folder.")
+        # Listed before the marker is looked for, since another process may be creating the store just now.
         foreign = [folder for folder in _FOLDERS if (self.root / folder).exists()]
         if self.exists:
             _read_json(self.root / _MARKER)
@@ -45,25 +51,39 @@ class Store:
 
     def create(self) -> None:
         if not self.exists:
-            self._write(self.root / _MARKER, orjson.dumps({"format": FORMAT}), self.root)
+            self._write([self.root / _MARKER], orjson.dumps({"format": FORMAT}), self.root)
 
     def write(self, path: Path, data: bytes) -> None:
         """Replace the file at `path`, inside the store, in one step."""
-        self._write(path, data, self.root / "tmp")
+        self._write([path], data, self.root / "tmp")
 
-    @staticmethod
-    def _write(path: Path, data: bytes, scratch: Path) -> None:
-        scratch.mkdir(parents=True, exist_ok=True)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = scratch / f"{uuid.uuid4().hex}.partial"
+    def _write(self, paths: Sequence[Path], data: bytes, scratch: Path) -> None:
+        """Every copy is on the disk before the first gets its name, so a full disk leaves none."""
+        partials = {scratch / f"{uuid.uuid4().hex}.partial": path for path in paths}
         try:
-            with partial.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
+            for partial, path in partials.items():
+                scratch.mkdir(parents=True, exist_ok=True)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with partial.open("wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+            for partial, path in partials.items():
+                partial.replace(path)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise RunError(self.disk_full) from None
         finally:
-            partial.unlink(missing_ok=True)
+            for partial in partials:
+                partial.unlink(missing_ok=True)
+
+    @property
+    def disk_full(self) -> str:
+        return (
+            f"The disk that holds {self.root} is full. What was published is unharmed. Free some space "
+            "(`factorglass clean` removes old versions) and run again."
+        )
 
     def put(
         self, data: bytes, suffix: str, *, rows: int | None = None, day: date | None = None
@@ -116,17 +136,37 @@ class Store:
     def names(self) -> list[str]:
         return sorted(path.parent.name for path in self.root.glob("published/*/latest.json"))
 
+    def folders(self) -> list[str]:
+        """`names`, and any name that has versions but has lost its `latest.json`."""
+        return sorted(
+            {path.parents[1].name for path in self.root.glob("published/*/versions/*.json")}
+            | set(self.names())
+        )
+
     def versions(self, name: str) -> list[int]:
-        return sorted(int(path.stem) for path in self.folder_of(name).glob("versions/[0-9]*.json"))
+        stems = (path.stem for path in self.folder_of(name).glob("versions/*.json"))
+        return sorted(int(stem) for stem in stems if stem.isdecimal())
 
     def manifest_path(self, name: str, version: int | None = None) -> Path:
         return self.folder_of(name) / ("latest.json" if version is None else f"versions/{version}.json")
 
     def latest(self, name: str) -> Manifest | None:
-        return self.manifest(name) if self.manifest_path(name).is_file() else None
+        """The version that a run builds on. If `latest.json` is lost or unreadable, the newest one kept."""
+        try:
+            return self.manifest(name)
+        except StoreError:
+            if versions := self.versions(name):
+                return self.manifest(name, versions[-1])
+            if self.manifest_path(name).exists():
+                raise
+            return None
 
     def manifest(self, name: str, version: int | None = None) -> Manifest:
         """A published version; the latest unless one is named."""
+        return self.manifest_as(Manifest, name, version)
+
+    def manifest_as(self, part: type[Part], name: str, version: int | None = None) -> Part:
+        """Only the fields that `part` has, which spares a long study's list of files."""
         path = self.manifest_path(name, version)
         if not path.is_file():
             self.require()
@@ -137,17 +177,23 @@ class Store:
             kept = ", ".join(map(str, self.versions(name)[-10:]))
             raise StoreError(f"{name!r} has no version {version}. Its newest versions: {kept}.")
         try:
-            return Manifest.model_validate(_read_json(path))
+            return part.model_validate(_read_json(path))
         except ValidationError as error:
             raise StoreError(f"{path} is damaged: {error.errors()[0]['msg']}.") from None
+
+    def latest_is_intact(self, name: str, version: int) -> bool:
+        """Whether `latest.json` is that version, byte for byte."""
+        try:
+            return self.manifest_path(name).read_bytes() == self.manifest_path(name, version).read_bytes()
+        except FileNotFoundError:
+            return False
 
     def publish(self, manifest: Manifest) -> Manifest:
         """Make `manifest` the next version of its name. The caller holds `publishing`."""
         version = max(self.versions(manifest.name), default=0) + 1
         stamped = manifest.model_copy(update={"version": version, "published_at": datetime.now(UTC)})
-        document = stamped.model_dump_json().encode()
-        self.write(self.manifest_path(manifest.name, version), document)
-        self.write(self.manifest_path(manifest.name), document)
+        paths = [self.manifest_path(manifest.name, version), self.manifest_path(manifest.name)]
+        self._write(paths, stamped.model_dump_json().encode(), self.root / "tmp")
         return stamped
 
     @contextmanager
@@ -160,18 +206,24 @@ class Store:
             yield
 
     @contextmanager
-    def in_use(self, *, alone: bool = False) -> Iterator[None]:
+    def in_use(self, *, alone: bool = False, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
         """Any number of runs share the store; whoever deletes from it waits to have it `alone`."""
-        from filelock import ReadWriteLock
+        from filelock import ReadWriteLock, Timeout
 
         self.create()
         (self.root / "locks").mkdir(exist_ok=True)
         lock = ReadWriteLock(self.root / "locks" / "store.db", is_singleton=False)
-        try:
-            with lock.write_lock() if alone else lock.read_lock():
-                yield
-        finally:
-            lock.close()
+        acquire = lock.acquire_write if alone else lock.acquire_read
+        with closing(lock):
+            # A blocking wait would be deaf to Ctrl-C, and would hold up every run that starts after it.
+            for attempt in count():
+                with suppress(Timeout):
+                    acquire(blocking=False)
+                    break
+                if not attempt:
+                    on_wait()
+                time.sleep(0.2)
+            yield
 
     def report_path(self, name: str) -> Path:
         return self.root / "reports" / f"{name}.html"
@@ -182,7 +234,7 @@ def _read_json(path: Path) -> dict[str, object]:
         document = orjson.loads(path.read_bytes())
         newer = document["format"] > FORMAT
     except (ValueError, KeyError, TypeError):
-        remedy = " Copy the newest file of `versions` over it." if path.name == "latest.json" else ""
+        remedy = " `factorglass verify` says how to mend it." if path.name != _MARKER else ""
         raise StoreError(f"{path} is damaged.{remedy}") from None
     if newer:
         raise StoreError(

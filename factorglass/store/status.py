@@ -1,0 +1,80 @@
+"""Each study's dates, gaps and freshness, from the manifests alone."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from datetime import date, datetime
+from itertools import groupby
+
+from pydantic import BaseModel
+
+from factorglass.store.digests import KnownInputs
+from factorglass.store.manifest import DateRecord
+from factorglass.store.store import Store
+
+
+class _Dates(BaseModel):
+    """The part of a study's manifest that is needed here."""
+
+    version: int
+    published_at: datetime
+    inputs_version: int
+    input_digests: dict[str, str]
+    dates: dict[date, DateRecord]
+    missing: list[date] = []
+
+
+@dataclass(frozen=True)
+class Span:
+    """Consecutive dates of a study."""
+
+    first: date
+    last: date
+    count: int
+
+
+@dataclass(frozen=True)
+class StudyStatus:
+    version: int
+    published_at: datetime
+    inputs_version: int
+    dates: Span
+    gaps: list[Span]
+    stale: list[Span]
+    """Dates that were made from inputs which have since been corrected."""
+    unscored: int
+    """Dates after the last that this version's inputs could have scored."""
+    newer_inputs: int
+    """Days of the latest inputs after the study's last date."""
+
+
+def input_days(known: KnownInputs) -> list[date]:
+    return sorted({*known.days("bars"), *known.days("exposures")})
+
+
+def study_status(store: Store, name: str, known: KnownInputs) -> StudyStatus:
+    """`known` is of the latest inputs."""
+    study = store.manifest_as(_Dates, name)
+    first, last = min(study.dates), max(study.dates)
+    every = sorted([*study.dates, *study.missing])
+    stale = {day for day, record in study.dates.items() if _is_stale(day, record, known, study.input_digests)}
+    return StudyStatus(
+        study.version,
+        study.published_at,
+        study.inputs_version,
+        Span(first, last, len(study.dates)),
+        gaps=_spans(every, {day for day in study.missing if day < last}),
+        stale=_spans(every, stale),
+        unscored=len(study.missing) - bisect_left(study.missing, last),
+        newer_inputs=sum(day > last for day in input_days(known)),
+    )
+
+
+def _is_stale(day: date, record: DateRecord, known: KnownInputs, tables: dict[str, str]) -> bool:
+    if known.digest(day, tables) != record.inputs:
+        return True
+    return record.label_end is not None and known.digest(record.label_end, tables) != record.label_inputs
+
+
+def _spans(days: list[date], chosen: set[date]) -> list[Span]:
+    runs = (list(run) for inside, run in groupby(days, chosen.__contains__) if inside)
+    return [Span(run[0], run[-1], len(run)) for run in runs]
