@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from factorglass.errors import RunError
 from factorglass_cli.options import StorePath, console, parse_date
 
 if TYPE_CHECKING:
@@ -70,7 +69,7 @@ def _run(request: "Request", data: Sequence[Path], wait_for_server: Callable[[],
     from factorglass_cli.progress import progress_bars
     from factorglass_cli.summary import print_summary
     from flows.launch import launch
-    from flows.records import drain
+    from flows.records import drain, require_server
     from tasks.ingest import ingest_for
 
     gc.freeze()
@@ -79,20 +78,10 @@ def _run(request: "Request", data: Sequence[Path], wait_for_server: Callable[[],
     for note in notes:
         console().print(note)
     wait_for_server()
-    _check_server()
+    require_server()
     try:
         with progress_bars():
             outcome = launch(request)
     finally:
         drain()
     print_summary(Published(Store(request.store), outcome.version), outcome.computed)
-
-
-def _check_server() -> None:
-    from prefect import get_client
-
-    with get_client(sync_client=True) as client:
-        if error := client.api_healthcheck():
-            raise RunError(
-                f"The Prefect server at {client.api_url} doesn't answer ({error}). Check PREFECT_API_URL."
-            )

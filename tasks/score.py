@@ -56,6 +56,7 @@ def _score(context: Context, job: ScoreJob) -> Artifact:
         as_sample(rows, study.features),
         [_cached_models(context.store, file) for file in job.models],
     )
+    fits = [fit.on_date(sample) for fit in fits]
     scores = {name: predict(model, sample) for name, model in averaged_models(fits, fitting.blend).items()}
     tables = {
         "scores": for_each_model(rows, list(scores)).hstack(

@@ -7,7 +7,7 @@ from factorglass.factors.catalogue import FACTORS
 from factorglass.factors.definition import Factor
 
 _HEADING = "## Catalogue\n"
-_SETS = {"wp": "White paper", "ht": "Huatai", "an": "Analyst expectations"}
+_SETS = {"wp": "White paper", "ht": "Huatai", "an": "Analyst expectations", "base": "Base model"}
 
 
 def _table_row(factor: Factor) -> str:

@@ -1,7 +1,7 @@
 """What every trainer is given, and what it hands back."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from factorglass.arrays import Floats, Floats32
 from factorglass.models.settings import ModelSpec
@@ -29,6 +29,8 @@ class Training:
     """One direction for each column, or none at all."""
     booster: bytes | None = None
     """The booster that a DART chain continues, in XGBoost's own format."""
+    binned: dict[int | None, Any] | None = None
+    """Shared by fits on the very same rows, where a trainer may keep them by the number of bins."""
 
 
 @dataclass(frozen=True)

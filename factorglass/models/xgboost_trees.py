@@ -8,6 +8,7 @@ from factorglass.models.training import Rows, Training, Trees
 from factorglass.trees.predictor import as_predictor
 
 _LARGE = 1_000_000
+_ROWS_PER_BIN = 300
 _DART: dict[str, Any] = {"rate_drop": 0.1, "skip_drop": 0.5}
 # In 3.5 the ordinary booster drops trees, and asking for DART by name is deprecated.
 if tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 5):
@@ -41,6 +42,10 @@ def _parameters(how: Training, has_margin: bool) -> dict[str, Any]:
 def _matrix(rows: Rows, how: Training, training: xgboost.DMatrix | None = None) -> xgboost.DMatrix:
     """The binned form spares a large job's memory, but takes a small one longer to build than to fit."""
     given: dict[str, Any] = {"weight": rows.weights, "base_margin": rows.margin, "nthread": how.threads}
+    if training is None and rows.X.size > _LARGE and how.spec.max_bin:
+        # Placing the bins takes longer than a short fit, and a few bins need few rows.
+        step = max(1, len(rows.y) // (_ROWS_PER_BIN * how.spec.max_bin))
+        training = xgboost.QuantileDMatrix(rows.X[::step], max_bin=how.spec.max_bin, nthread=how.threads)
     if isinstance(training, xgboost.QuantileDMatrix) or (training is None and rows.X.size > _LARGE):
         return xgboost.QuantileDMatrix(rows.X, rows.y, max_bin=how.spec.max_bin, ref=training, **given)
     return xgboost.DMatrix(rows.X, rows.y, **given)
@@ -55,7 +60,10 @@ def _continued(saved: bytes, how: Training) -> xgboost.Booster:
 
 def train(rows: Rows, valid: Rows | None, how: Training) -> Trees:
     """Boost on `rows`, stopping early on `valid` where it is given."""
-    matrix = _matrix(rows, how)
+    binned = {} if how.binned is None else how.binned
+    if how.spec.max_bin not in binned:
+        binned[how.spec.max_bin] = _matrix(rows, how)
+    matrix = binned[how.spec.max_bin]
     booster = xgboost.train(
         _parameters(how, rows.margin is not None),
         matrix,
