@@ -82,9 +82,7 @@ def _view(site: Site, request: Request, view: View) -> Any:
             html.P(f"Study {study.name}, version {study.manifest.version}. {view.basis}", className="facts"),
             html.Div([_control(control) for control in controls], className="controls"),
             html.Div(tabs, className="tabs"),
-            html.Div(
-                [_block(block, at) for at, block in enumerate(_flat(section.blocks))], className="blocks"
-            ),
+            html.Div([_block(block) for block in _flat(section.blocks)], className="blocks"),
         ]
     )
 
@@ -116,12 +114,14 @@ def _flat(blocks: Sequence[Block]) -> Iterable[Chart | Table | Note]:
         yield from _flat(next(iter(block.options.values()))) if isinstance(block, Choice) else [block]
 
 
-def _block(block: Chart | Table | Note, position: int) -> Any:
+def _block(block: Chart | Table | Note) -> Any:
     if isinstance(block, Note):
         return html.P(block.text, className="note")
     if isinstance(block, Chart):
         height = {"height": block.figure["layout"]["height"]}
-        body = dcc.Graph({"chart": position}, figure=block.figure, config=CONFIG, style=height)  # type: ignore[arg-type]
+        # A chart is redrawn in place only as the same kind at the same size; Plotly keeps stale margins.
+        identity = {"chart": f"{block.title} {height['height']}"}
+        body = dcc.Graph(identity, figure=block.figure, config=CONFIG, style=height)  # type: ignore[arg-type]
     else:
         body = _table(block)
     caption = [html.Figcaption(block.caption)] * bool(block.caption)
@@ -133,7 +133,7 @@ def _table(table: Table) -> Any:
     kinds = ["n" if number else "" for _, number in headings]
     cells: list[list[Any]] = [list(row) for row in rows]
     if isinstance(table, LinkedTable):
-        column = [heading for heading, _ in headings].index("Code")
+        column = [heading for heading, _ in headings].index(table.linked)
         for row, link in zip(cells, table.links, strict=True):
             row[column] = dcc.Link(row[column], href=link)
     head = html.Tr([html.Th(text, className=kind) for (text, _), kind in zip(headings, kinds, strict=True)])

@@ -10,7 +10,7 @@ import polars as pl
 
 from factorglass.errors import SettingsError
 from factorglass.inspection.study import Study
-from factorglass.market.calendar import trading_days
+from factorglass.market.calendar import distinct_days, trading_days
 from factorglass.market.market import Market
 from factorglass.portfolio.engine import backtest
 from factorglass.portfolio.strategy import Strategy
@@ -27,9 +27,9 @@ _HISTORY = timedelta(45)
 @dataclass(frozen=True)
 class Holding:
     values: pl.DataFrame
-    """date, portfolio, benchmark: both 1 at the close of the chosen date."""
+    """date, portfolio, benchmark: both measured from the first of these dates."""
     stocks: pl.DataFrame
-    """code, return (from that close), and where there are bars the `obstacle` that an order met."""
+    """code, return (over those dates), and where there are bars the `obstacle` that an order met."""
     rules: str
 
 
@@ -47,58 +47,66 @@ def price_paths(study: Study, codes: Sequence[str], day: date, first: date, last
     """date, code, price: the adjusted close, 1 on `day`. Without bars, the compounded labels."""
     if "bars" not in study.inputs:
         return _compounded(study, codes, day, first, last)
-    market = Market(_inputs(study, codes, first - _HISTORY, last), first, last)
-    return _paths(market, day)
+    # From earlier, so that a stock that is suspended on `first` has a price.
+    market = Market(_inputs(study, codes, first - _HISTORY, last), first - _HISTORY, last)
+    prices = market.price / market.price[market.rows_of(np.array([day], "datetime64[D]"))]
+    rows, columns = np.nonzero(np.isfinite(prices) & (market.dates >= np.datetime64(first))[:, None])
+    cells = {"date": market.dates[rows], "code": market.codes.gather(columns), "price": prices[rows, columns]}
+    return pl.DataFrame(cells)
 
 
 def hold(study: Study, codes: Sequence[str], day: date, periods: int, benchmark: str) -> Holding:
-    """Buy `codes` in equal weights after `day`, and keep them for `periods` trading days or panel dates."""
+    """Buy `codes` in equal weights after `day`, and keep them for `periods` trading days or panel dates.
+
+    With bars, orders fill at the next day's close. An index has only closes, so that is the one moment from
+    which both can be measured: a head start of a day would count the market's move as skill.
+    """
     traded = "bars" in study.inputs
-    dates = _calendar(study) if traded else _label_dates(study)
-    following = [one for one in dates if one > day][:periods]
-    if not following:
-        raise SettingsError(f"No return after {day} is known yet. Choose an earlier date.")
-    last = following[-1]
+    dates = [one for one in (_calendar(study) if traded else _panel_dates(study)) if one > day]
+    dates = (dates if traded else [day, *dates])[: periods + 1]
+    if len(dates) < 2:
+        raise SettingsError(f"No return of a purchase after {day} is known yet. Choose an earlier date.")
+    first, last = dates[0], dates[-1]
+    paths = price_paths(study, codes, first, first, last)
     if traded:
-        inputs = _inputs(study, codes, day - _HISTORY, last)
-        paths = _paths(Market(inputs, day - _HISTORY, last), day).filter(pl.col("date") >= day)
-        values, obstacles = _traded(inputs, codes, day, periods)
+        values, obstacles = _traded(_inputs(study, codes, day - _HISTORY, last), codes, day, len(dates))
         rules = (
-            f"{CAPITAL:,} in cash buys equal weights on the next trading day, with costs, lots, price limits "
-            "and suspensions. Dividends are reinvested; a price index leaves them out."
+            f"{CAPITAL:,} in cash buys equal weights at the next trading day's close, with costs, lots, "
+            "price limits and suspensions. Dividends are reinvested; a price index leaves them out."
         )
     else:
-        paths = _compounded(study, codes, day, day, last)
         values, obstacles = _mean(paths, "portfolio"), paths.select("code").clear()
         rules = "Equal weights earn the supplied returns, with no costs. A missing return counts as 0."
-    stocks = paths.group_by("code").agg((pl.col("price").last() - 1).alias("return"))
-    curves = pl.DataFrame({"date": [day, *following]})
-    for curve in (values, _benchmark(study, benchmark, day, last)):
+    curves = pl.DataFrame({"date": dates})
+    for curve in (values, _benchmark(study, benchmark, day, first, last)):
         curves = curves.join_asof(curve.sort("date"), on="date")
-    curves = curves.with_columns(pl.col("portfolio").fill_null(1.0))
-    return Holding(
-        curves, stocks.join(obstacles, "code", "left").sort("return", "code", descending=True), rules
-    )
+    stocks = paths.group_by("code").agg((pl.col("price").last() - 1).alias("return"))
+    # A stock that never traded again has no path.
+    stocks = pl.DataFrame({"code": codes}).join(stocks, "code", "left").fill_null(0.0)
+    stocks = stocks.join(obstacles, "code", "left").sort("return", "code", descending=True)
+    return Holding(curves.with_columns(pl.col("portfolio").fill_null(1.0)), stocks, rules)
 
 
 def _traded(
     inputs: dict[str, pl.LazyFrame], codes: Sequence[str], day: date, periods: int
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     strategy = Strategy("top", top=len(codes), rebalance_days=periods, capital=CAPITAL, styles=())
-    tables = backtest(pl.DataFrame({"date": day, "code": codes, "score": 1.0}), inputs, strategy).tables
+    # Without these columns, orders fill at the close, and none fills at a close on the price limit.
+    closes = inputs | {"bars": inputs["bars"].drop("amount", "high", "low", strict=False)}
+    tables = backtest(pl.DataFrame({"date": day, "code": codes, "score": 1.0}), closes, strategy).tables
     obstacles = tables["orders"].drop_nulls("obstacle").group_by("code").agg(pl.col("obstacle").first())
     return tables["returns"].select("date", portfolio="net_value"), obstacles
 
 
-def _benchmark(study: Study, code: str, day: date, last: date) -> pl.DataFrame:
+def _benchmark(study: Study, code: str, day: date, first: date, last: date) -> pl.DataFrame:
     if code == EQUAL_WEIGHT:
         codes = study.table("features", [day]).select("code").collect()["code"].to_list()
-        return _mean(price_paths(study, codes, day, day - timedelta(14), last), "benchmark")
-    closes = study.inputs["index"].filter(pl.col("close") > 0, index_code=code).sort("date").collect()
-    start = closes.filter(pl.col("date") <= day)["close"].last()
-    if start is None or closes["date"][-1] < last:
-        raise SettingsError(f"The closes of {code} don't cover {day} to {last}. Choose another benchmark.")
-    return closes.select("date", benchmark=pl.col("close") / start)
+        return _mean(price_paths(study, codes, first, first, last), "benchmark")
+    known = (pl.col("close") > 0) & pl.col("date").is_between(first, last)
+    closes = study.inputs["index"].filter(known, index_code=code).sort("date").collect()
+    if first not in closes["date"] or last not in closes["date"]:
+        raise SettingsError(f"The closes of {code} don't cover {first} to {last}. Choose another benchmark.")
+    return closes.select("date", benchmark=pl.col("close") / pl.col("close").first())
 
 
 def _mean(paths: pl.DataFrame, name: str) -> pl.DataFrame:
@@ -110,9 +118,8 @@ def _calendar(study: Study) -> list[date]:
     return list(trading_days(study.inputs).tolist())
 
 
-def _label_dates(study: Study) -> list[date]:
-    ends = [record.label_end for record in study.manifest.dates.values() if record.label_end]
-    return sorted({*study.manifest.dates, *ends})
+def _panel_dates(study: Study) -> list[date]:
+    return list(distinct_days(study.inputs["exposures"]).tolist())
 
 
 def _inputs(study: Study, codes: Sequence[str], first: date, last: date) -> dict[str, pl.LazyFrame]:
@@ -125,18 +132,9 @@ def _inputs(study: Study, codes: Sequence[str], first: date, last: date) -> dict
     return {name: rows.collect().lazy() for name, rows in tables.items()} | calendar
 
 
-def _paths(market: Market, day: date) -> pl.DataFrame:
-    if not market.price.size:
-        return pl.DataFrame(schema={"date": pl.Date, "code": pl.String, "price": pl.Float64})
-    prices = market.price / market.price[max(int(market.rows_of(np.array([day], "datetime64[D]"))[0]), 0)]
-    rows, columns = np.nonzero(np.isfinite(prices))
-    cells = {"date": market.dates[rows], "code": market.codes.gather(columns), "price": prices[rows, columns]}
-    return pl.DataFrame(cells)
-
-
 def _compounded(study: Study, codes: Sequence[str], day: date, first: date, last: date) -> pl.DataFrame:
     """A `forward_return` is earned by the panel's next date."""
-    exposures = study.inputs["exposures"].filter(pl.col("date").is_between(min(first, day), last))
+    exposures = study.inputs["exposures"].filter(pl.col("date").is_between(first, last))
     grid = exposures.select(pl.col("date").unique()).join(pl.LazyFrame({"code": codes}), how="cross")
     growth = (1 + pl.col("forward_return").fill_null(0)).cum_prod().shift(fill_value=1).over("code")
     return (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 
 import polars as pl
@@ -34,7 +34,8 @@ class Control:
 @dataclass(frozen=True)
 class LinkedTable(Table):
     links: Sequence[str] = ()
-    """For each row, where its `code` leads."""
+    linked: str = "Code"
+    """The heading of the column whose cells lead to `links`."""
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,11 @@ class Request:
 
     @cached_property
     def day(self) -> date:
-        """By default, the latest forecast whose outcome is known."""
+        """By default a forecast from a month before the last, so that there are returns to follow it."""
         if text := self.address.text("date"):
             return self.study.find_date(text)
-        judged = [day for day in self.study.forecast_dates if self.study.manifest.dates[day].label_end]
-        return (judged or self.study.forecast_dates or self.study.dates)[-1]
+        dates = self.study.forecast_dates or self.study.dates
+        return max((day for day in dates if dates[-1] - day >= timedelta(28)), default=dates[0])
 
     @cached_property
     def span(self) -> int:

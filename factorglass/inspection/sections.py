@@ -10,7 +10,7 @@ from factorglass.figures.shap_plots import beeswarm, dependence
 from factorglass.inspection.explained import ExplainedDate
 from factorglass.report.blocks import Block, Chart, Choice, Note, Section, Table
 
-_FORCE_STOCKS = 300
+_FORCE_STOCKS = 150
 _METHODS = {
     "shap": ("Mean absolute SHAP value", "{unit}"),
     "permutation": ("Permutation", "Rise in validation MSE when shuffled"),
@@ -108,7 +108,7 @@ def day_section(explained: ExplainedDate, orders: Sequence[str]) -> Section:
         unit=unit,
         labels=labels,
         most_factors=12,
-        most_rows=300,
+        most_rows=200,
     )
     forces = {}
     for order in orders:
@@ -121,7 +121,9 @@ def day_section(explained: ExplainedDate, orders: Sequence[str]) -> Section:
             unit=explained.unit,
             order=order,
         )
-        forces[order] = [Chart("Stacked force plot", figure, "Evenly spaced stocks, from best to worst.")]
+        forces[order] = [
+            Chart("Stacked force plot", figure, "A sample of stocks from the whole range of outputs.")
+        ]
     blocks: list[Block] = [
         Chart("Beeswarm", swarm, "A dot is a stock. It is grey where the factor has no value."),
         Choice("Order stocks by", forces),

@@ -17,7 +17,7 @@ from factorglass.inspection.explained import side_by_side
 from factorglass.inspection.study import nearest_dates
 from factorglass.report.blocks import Chart, Section
 
-_SLICES = {"all": "The whole period", "date": "One date", "stock": "One stock", "factor": "One factor"}
+_SLICES = {"all": "Everything", "date": "One date", "stock": "One stock", "factor": "One factor"}
 _ROWS = {
     "all": ("sector", "stock", "month", "week", "day"),
     "date": ("stock", "sector"),
@@ -32,6 +32,15 @@ _GROUPS = {
     "month": pl.col("date").dt.truncate("1mo"),
 }
 _TITLES = {"week": "Week from", "month": "Month from"}
+_PLACES = {
+    "factor": "made by {}",
+    "family": "made by the {} family",
+    "sector": "in sector {}",
+    "stock": "for {}",
+    "day": "on {}",
+    "week": "in the week from {}",
+    "month": "in the month from {}",
+}
 _MEASURES = {"mean": "Mean", "absolute": "Mean absolute"}
 _STOCKS_AT_EACH_END = 15
 _MOST_COLUMNS = 45
@@ -60,12 +69,14 @@ def cube_view(request: Request) -> View:
             f"{'Fitted' if study.is_daily else 'Forecast'}, {study.output_unit(request.model)}",
             f"Realised, {study.return_unit}",
         ),
+        alike=study.output_unit(request.model) == study.return_unit,
     )
     row, column = np.unravel_index(np.nanargmax(np.abs(cells.to_numpy())), cells.shape)
+    places = [_PLACES[down].format(labels[row]), _PLACES[across].format(cells.columns[column])]
+    where = " ".join(places if cut == "factor" else places[::-1])
     finding = (
         f"For {name}, the largest {_MEASURES[measure].lower()} contribution to the {subject} is "
-        f"{cells[int(row), int(column)]:+.3g} ({unit}), in {across} {cells.columns[column]} and "
-        f"{down} {labels[row]}."
+        f"{cells[int(row), int(column)]:+.3g} ({unit}), {where}."
     )
     caption = "The colours stop at the largest 2% of cells."
     if len(shown) < len(rows):

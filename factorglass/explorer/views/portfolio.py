@@ -20,7 +20,8 @@ def portfolio_view(request: Request) -> View:
     end, own, other = held.values.row(-1)
     what = f"these {len(codes)} stocks" if codes[1:] else study.label(codes[0])
     finding = (
-        f"Chosen on {day} and held to {end}, {what} returned {own - 1:+.2%} against {other - 1:+.2%} for "
+        f"Chosen on {day} and held from {held.values[0, 0]} to {end}, {what} returned {own - 1:+.2%} against "
+        f"{other - 1:+.2%} for "
         f"{names[benchmark]}: {100 * abs(own - other):.2f} points {'ahead' if own >= other else 'behind'}."
     )
     rows = held.stocks.join(stocks, "code", "left", maintain_order="left")

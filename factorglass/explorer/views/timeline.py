@@ -3,10 +3,13 @@
 import polars as pl
 
 from factorglass.explorer.address import query
-from factorglass.explorer.view import Request, View
+from factorglass.explorer.view import LinkedTable, Request, View
 from factorglass.figures.explorer.timeline import ranked, timeline
 from factorglass.inspection.document import basis
-from factorglass.report.blocks import Chart, Section, Table
+from factorglass.inspection.sections import DESCRIBED
+from factorglass.report.blocks import Block, Chart, Section
+
+_LISTED = 10
 
 
 def timeline_view(request: Request) -> View:
@@ -15,10 +18,10 @@ def timeline_view(request: Request) -> View:
     known = rows["factor"].unique(maintain_order=True).to_list()
     chosen = request.factors([*known, *study.manifest.factors])
     # A click picks the dot's date, and adds its factor to the choice or takes it out.
-    toggles = {
-        name: query(factors=[one for one in chosen if one != name] if name in chosen else [*chosen, name])
-        for name in known
+    toggled = {
+        name: [one for one in chosen if one != name] if name in chosen else [*chosen, name] for name in known
     }
+    toggles = {name: query(factors=factors) for name, factors in toggled.items()}
     on_day = pl.format("date={}&end={}", "date", pl.lit(days[-1]))
     quality, quality_title, quality_caption = _quality(request)
     unit = study.unit(request.model)
@@ -42,10 +45,11 @@ def timeline_view(request: Request) -> View:
         "slope": ("Mean slope", "+.3g"),
         "rising": ("Dates rising", ".0%"),
     }
-    described = {"factor": "Factor", "family": "Family", "description": "Description"}
-    blocks = [
+    links = [request.address.link(factors=toggled[name]) for name in summary["factor"][:_LISTED]]
+    title, listed = "The strongest factors of the period", summary.head(_LISTED)
+    blocks: list[Block] = [
         Chart("Each date's factors, by rank", figure, caption),
-        Table("The strongest factors of the period", summary.head(10), {**described, **columns}),
+        LinkedTable(title, listed, {**DESCRIBED, **columns}, links=links, linked="Factor"),
     ]
     options = dict.fromkeys([*summary["factor"], *chosen])
     controls = [

@@ -9,7 +9,7 @@ import polars as pl
 from factorglass.arrays import Floats
 from factorglass.figures import style
 from factorglass.figures.glossary import Glossary
-from factorglass.figures.style import Figure
+from factorglass.figures.style import Figure, Trace
 
 _OTHERS = "#d9dee4"
 _OPACITIES = (1.0, 0.62, 0.36, 0.8, 0.48, 0.24)
@@ -43,7 +43,13 @@ def stacked_force(
         layers.append(("Other factors", shap[:, ranked[most:]].sum(axis=1), _OTHERS))
     x, traces = np.arange(1, len(shap) + 1), []
     for name, values, colour in layers:
-        area = {"mode": "none", "fillcolor": colour, "legendgroup": style.plain(name), "hoverinfo": "skip"}
+        area: Trace = {
+            "mode": "none",
+            "fillcolor": colour,
+            "legendgroup": style.plain(name),
+            "hoverinfo": "skip",
+        }
+        area["line"] = {"shape": "hvh"}
         traces.append(style.line(x, np.maximum(values, 0), name, stackgroup="up", **area))
         traces.append(style.line(x, np.minimum(values, 0), stackgroup="down", **area))
     hover = {"text": style.values(labels), "hovertemplate": "%{text}<br>%{y:+.3g}<extra></extra>"}
@@ -86,14 +92,14 @@ def sector_ring(sectors: pl.DataFrame, subsectors: pl.DataFrame, unit: str) -> F
     reach = float(np.quantile(np.abs(np.subtract(outputs, centre)), 0.95)) or 1.0
     trace = {
         "type": "sunburst",
-        "ids": [str(at) for at in range(len(outputs))],
-        "labels": style.values([*sectors["sector"], *outer["level2"]]),
-        "parents": [""] * len(sectors) + [inner_ids[name] for name in outer["sector"]],
-        "values": [*sectors["stocks"], *outer["stocks"]],
+        "ids": [*map(str, range(len(outputs))), "all"],
+        "labels": style.values([*sectors["sector"], *outer["level2"], "All stocks"]),
+        "parents": [*["all"] * len(sectors), *(inner_ids[name] for name in outer["sector"]), ""],
+        "values": [*sectors["stocks"], *outer["stocks"], sectors["stocks"].sum()],
         "branchvalues": "total",
         "leaf": {"opacity": 1},
         "marker": {
-            "colors": style.values(outputs),
+            "colors": style.values([*outputs, centre]),
             "colorscale": style.DIVERGING,
             "cmin": centre - reach,
             "cmax": centre + reach,

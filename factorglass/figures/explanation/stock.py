@@ -46,8 +46,10 @@ def waterfall(rows: pl.DataFrame, base: float, glossary: Glossary, unit: str, mo
     return style.figure(
         [trace],
         x=style.axis(unit, range=[low - room, high + room], zeroline=False),
-        y=style.axis(tickvals=places, ticktext=names, range=[len(steps) + 0.1, -1.2], zeroline=False),
-        height=style.rows_height(len(steps), 34),
+        y=style.axis(
+            tickvals=places, ticktext=names, range=[len(steps) + 0.1, -1.2], zeroline=False, showgrid=False
+        ),
+        height=style.rows_height(len(steps), 38),
         shapes=[marker_line(base), marker_line(ends[-1])],
         annotations=[
             _caption(base, -0.9, f"Base {base:+.3g}"),

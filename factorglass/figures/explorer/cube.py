@@ -20,11 +20,13 @@ def cube_slice(
     *,
     titles: tuple[str, str],
     units: tuple[str, str, str],
+    alike: bool,
 ) -> Figure:
     """A heatmap of `values` (rows, columns), with each row's mean output and realised return beside it.
 
     `rows` has label, output, realised and link. `columns` are each an escaped tick and hover text. `titles`
-    name the rows and the columns; `units` name the values, the outputs and the returns.
+    name the rows and the columns; `units` name the values, the outputs and the returns, and the last two
+    share a scale if they are `alike`.
     """
     labels, links = style.values(rows["label"]), rows["link"].to_list()
     signed = bool((values < 0).any())
@@ -56,13 +58,18 @@ def cube_slice(
         )
         for column, axis in (("output", "x2"), ("realised", "x3"))
     ]
-    side = {"anchor": "y", "nticks": 4, "tickangle": 0}
+    side = {"anchor": "y", "nticks": 5, "tickangle": 0}
     return style.figure(
         [heat, *beside],
-        x=style.category_axis(titles[1], domain=[0, 0.69], tickangle=-55, dtick=_step(len(columns))),
+        x=style.category_axis(
+            titles[1],
+            domain=[0, 0.69],
+            tickangle=-90 if len(columns) > 20 else -40,
+            dtick=_step(len(columns)),
+        ),
         y=style.category_axis(titles[0], autorange="reversed", dtick=_step(len(rows))),
         xaxis2=style.axis(units[1], domain=[0.715, 0.845], **side),
-        xaxis3=style.axis(units[2], domain=[0.87, 1], **side),
+        xaxis3=style.axis(units[2], domain=[0.87, 1], **side, **{"matches": "x2"} if alike else {}),
         height=min(style.rows_height(len(rows)), 800) + 70,
     )
 

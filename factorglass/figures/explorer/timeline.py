@@ -38,7 +38,7 @@ def timeline(
     days = rows["date"].unique().sort()
     strength = pl.col("slope").abs()
     largest = float(np.quantile(rows["slope"].abs(), 0.99)) or 1.0
-    widest = min(max(1.25 * _WIDTH / len(days), 8), 22)
+    widest = min(max(_WIDTH / len(days), 8), 17)
     rows = rows.with_columns(
         size=(2.5 + (widest - 2.5) * (strength / largest).clip(0, 1)).round(1),
         family=pl.col("factor").replace({name: glossary.family(name) for name in rows["factor"].unique()}),
@@ -47,13 +47,13 @@ def timeline(
     drawn = rows.filter(strongest, pl.col("rank") != 0).sort("family", "date")
     opacity = 0.4 if threaded else 0.85
     traces = [
-        _dots(part, family, glossary, opacity)
+        _dots(part, family, glossary, unit, opacity)
         for (family,), part in drawn.partition_by("family", as_dict=True).items()
     ]
     for factor, dash in zip(threaded, ("solid", "dash", "dot", "dashdot") * len(threaded), strict=False):
-        thread = _dots(rows.filter(factor=factor), factor, glossary, 1.0)
+        thread = _dots(rows.filter(factor=factor), factor, glossary, unit, 1.0)
         thread["marker"]["line"] = {"color": style.INK, "width": 1}
-        line = {"color": thread["marker"]["color"], "width": 1.3, "dash": dash}
+        line = {"color": style.INK, "width": 1.2, "dash": dash}
         traces.append(thread | {"mode": "lines+markers", "line": line})
     colours = [style.MUTED if value >= 0 else style.POSITIVE for value in quality["value"]]
     hover = {"hovertemplate": "%{x}: %{y:.3g}<extra></extra>", **_links(quality)}
@@ -62,14 +62,15 @@ def timeline(
     return style.figure(
         traces,
         x=style.axis("Date", **order, nticks=12, showgrid=False, anchor="y2", range=[-1, len(days)]),
-        y=style.axis(f"Rank by slope ({unit} per z): falling ↓, rising ↑", domain=[0.23, 1]),
+        y=style.axis("Rank: ← lowers the output, raises it →", domain=[0.23, 1]),
         yaxis2=style.axis(quality_title, domain=[0, 0.18]),
         height=680,
+        legend={"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "itemsizing": "constant"},
         shapes=[marker_line(str(marked))] * (marked in days),
     )
 
 
-def _dots(rows: pl.DataFrame, name: str, glossary: Glossary, opacity: float) -> Trace:
+def _dots(rows: pl.DataFrame, name: str, glossary: Glossary, unit: str, opacity: float) -> Trace:
     hovers = {factor: glossary.hover(factor) for factor in rows["factor"].unique()}
     colour = glossary.colour(rows["factor"][0])
     return style.dots(
@@ -80,7 +81,7 @@ def _dots(rows: pl.DataFrame, name: str, glossary: Glossary, opacity: float) -> 
         hovertext=[
             f"{hovers[f]}<br>Slope {slope:+.3g}" for f, slope in rows.select("factor", "slope").rows()
         ],
-        hovertemplate="%{x}<br>%{hovertext}<extra></extra>",
+        hovertemplate=f"%{{x}}<br>%{{hovertext}} ({style.plain(unit)} per z)<extra></extra>",
         **_links(rows),
     )
 
