@@ -37,15 +37,15 @@ _SUMMARY = (
 
 @dataclass(frozen=True)
 class Comparison:
-    """Each later study's model is set `against` its namesake in the first study, or else that one's main model."""
+    """A later study's model is set `against` its namesake in the first study, or else its main model."""
 
     studies: list[str]
     dates: list[date]
     same_labels: bool
     """If not, each study is judged on its own label, and no difference is given."""
     summary: pl.DataFrame
-    """study, model, against; explained, and the `difference` in test MSE from `low` to `high`; rank_ic, ic_ir,
-    and the `ic_gain` in RankIC from `ic_low` to `ic_high`. Intervals are 95%, with dates as the observations."""
+    """study, model, against; explained, and the `difference` in test MSE from `low` to `high`; rank_ic,
+    ic_ir, and the `ic_gain` in RankIC from `ic_low` to `ic_high`. Intervals are 95%, over dates."""
     errors: pl.DataFrame
     """By date: the shared test stocks' errors, and `difference` from `low` to `high` over those stocks."""
     ic: pl.DataFrame

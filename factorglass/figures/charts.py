@@ -52,7 +52,7 @@ def layer_looks(layers: int, most: int) -> Looks:
 
 
 def thinned(rows: pl.DataFrame, value: str, most: int, how: Thinning = "last") -> pl.DataFrame:
-    """`date` and `value` in at most `most` rows, each standing for a run of dates. `rows` is in date order."""
+    """`date` and `value` in at most `most` rows, each for a run of dates. `rows` is in date order."""
     if len(rows) <= most:
         return rows
     runs = rows.group_by(run=pl.int_range(pl.len()) * most // pl.len(), maintain_order=True)
@@ -84,9 +84,9 @@ def over_time(
 
 
 def date_axis() -> dict[str, Any]:
-    """Dates are numbers all through, and a short study gets no ticks at noon."""
+    """Ticks are written in numbers, which read the same in any language."""
     stops = [
-        {"dtickrange": [None, "M1"], "value": "%Y-%m-%d"},
+        {"dtickrange": [None, "M1"], "value": "%m-%d\n%Y"},
         {"dtickrange": ["M1", None], "value": "%Y-%m"},
     ]
     return style.axis("Date", type="date", hoverformat="%Y-%m-%d", tickformatstops=stops)
@@ -207,6 +207,6 @@ def panels(
         titles.append(
             {"text": f"<b>{style.plain(name)}</b>", **where, "yanchor": "bottom", "showarrow": False}
         )
-    layout["grid"] = {"rows": down, "columns": across, "pattern": "independent", "xgap": 0.27, "ygap": 0.42}
+    layout["grid"] = {"rows": down, "columns": across, "pattern": "independent", "xgap": 0.27, "ygap": 0.45}
     layout["margin"] = {"l": 60, "r": 20, "t": 30, "b": 45}
     return style.figure(traces, height=40 + row_height * down, annotations=titles, **layout)

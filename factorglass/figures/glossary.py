@@ -66,7 +66,11 @@ class Glossary:
 
     @classmethod
     def of(cls, study: Published) -> Self:
-        return cls(study.manifest.recipe.get("formulas"))
+        formulas = dict(study.manifest.recipe.get("formulas", {}))
+        if study.has("mined"):
+            pool = study.table("mined").select("factor", "sign", "formula").collect()
+            formulas |= {name: text if sign > 0 else f"-({text})" for name, sign, text in pool.iter_rows()}
+        return cls(formulas)
 
     def entry(self, factor: str) -> Entry:
         if factor.startswith("gp."):
@@ -75,6 +79,9 @@ class Glossary:
             return Entry("formula", self._formulas[factor])
         if known := _NOT_FACTORS.get(factor) or _built_in().get(factor):
             return known
+        if factor.endswith("^2"):
+            family, description = self.entry(factor.removesuffix("^2"))
+            return Entry(family, f"{description}; standardised and squared")
         # Vendors' files of the Huatai factors use these names without the prefix.
         if namesake := _built_in().get(f"ht.{factor}"):
             return Entry(namesake.family, f"Supplied; named like: {namesake.description}")

@@ -11,6 +11,7 @@ from datetime import date
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]
@@ -34,7 +35,7 @@ CONFIG = {"displaylogo": False, "responsive": True, "modeBarButtons": [["toImage
 """Plotly's `config`. Its default buttons include one that sends a chart to a web service."""
 
 _DIGITS = 5
-_AXIS = {"gridcolor": GRID, "zerolinecolor": "#b8c1cb", "automargin": True}
+_AXIS = {"gridcolor": GRID, "zerolinecolor": "#b8c1cb", "automargin": True, "ticklabelstandoff": 4}
 _THEME = {
     "font": {"family": FONT, "size": 12, "color": INK},
     "paper_bgcolor": "white",
@@ -57,6 +58,10 @@ def values(data: Any) -> list[Any]:
 
     Numbers keep five significant digits, NaN and infinity become None, dates become ISO, text is `plain`.
     """
+    if isinstance(data, pl.Series):
+        if data.dtype == pl.Date:
+            return data.cast(pl.String).to_list()
+        data = data.to_numpy()
     items = data if isinstance(data, np.ndarray) else list(data)
     first = next((item for item in items if item is not None), None)
     if isinstance(first, str):

@@ -1,4 +1,4 @@
-"""What the factors look like before and after cleaning, and how they relate to each other and to the label."""
+"""The factors before and after cleaning, and how they relate to each other and to the label."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

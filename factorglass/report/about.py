@@ -1,13 +1,15 @@
 """What several sections need to know of a study, and the phrases that they share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
+from typing import Any
 
 import polars as pl
 
 from factorglass.evaluation.comparison import main_model, target_of
 from factorglass.figures.glossary import Glossary
 from factorglass.figures.shap_plots import spaced
+from factorglass.report.blocks import shown
 from factorglass.store.reader import Published
 
 SAMPLED_DATES = 12
@@ -35,6 +37,10 @@ def scored_models(study: Published) -> list[str]:
 
 def main_first(study: Published, models: Iterable[str]) -> list[str]:
     return sorted(dict.fromkeys(models), key=lambda model: model != main_model(study))
+
+
+def learners(study: Published) -> list[str]:
+    return main_first(study, study.manifest.recipe["models"])
 
 
 def dates_of(study: Published, table: str) -> list[date]:
@@ -88,7 +94,19 @@ def named(factor: str, glossary: Glossary) -> str:
     family, description = glossary.entry(factor)
     if family in ("own", "mined", "formula") or description.startswith("Supplied"):
         return factor
-    return f"{factor} ({description[0].lower() if description[1].islower() else description[0]}{description[1:]})"
+    is_acronym = description[1].isupper()
+    return f"{factor} ({description if is_acronym else description[0].lower() + description[1:]})"
+
+
+def against(figures: Mapping[str, Any], benchmark: str) -> str:
+    """A yearly return beside its benchmark's, from the figures of `performance`."""
+    found, excess = f"{shown(figures['annual_return'], '.1%')} a year", figures["annual_excess"]
+    if excess is None:
+        return found
+    return (
+        f"{found}, {abs(excess) * 100:.1f} points {'behind' if excess < 0 else 'ahead of'} {benchmark} "
+        f"(information ratio {shown(figures['information_ratio'], '.2f')})"
+    )
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

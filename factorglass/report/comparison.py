@@ -24,7 +24,10 @@ def summary_tables(found: Comparison) -> list[Table]:
         ranges = [None if low is None else f"{low:{spec}} to {high:{spec}}" for low, high in ends]
         return found.summary.with_columns(interval=pl.Series(ranges, dtype=pl.String))
 
-    against, interval = {"against": f"Against {found.studies[0]}'s"}, {"interval": ("95% interval", "s")}
+    # The reference goes without saying while each model meets its namesake.
+    renamed = (found.summary["against"] != found.summary["model"]).any()
+    against = {"against": "Against"} if renamed else {}
+    interval = {"interval": ("95% interval", "s")}
     forecast = Table(
         "Forecast RankIC",
         rows("ic_low", "ic_high", spec="+.4f").drop_nulls("rank_ic"),
@@ -35,7 +38,7 @@ def summary_tables(found: Comparison) -> list[Table]:
         | interval,
     )
     fit = Table(
-        "Test error, in hindsight",
+        "Test error (hindsight)",
         rows("low", "high", spec="+.3g").drop_nulls("explained"),
         _NAMES
         | {"explained": ("Explained", ".1%")}
@@ -56,7 +59,11 @@ def scope(studies: Sequence[Published], found: Comparison) -> list[str]:
         if len(rows):
             notes[0] += f", {shown(rows['stocks'].mean(), ',.0f')} shared {what} a date"
     notes[0] += "."
-    if not found.same_labels:
+    if found.same_labels:
+        notes.append(
+            f"Differences are from {found.studies[0]}'s model of the same name, or else its main one."
+        )
+    else:
         labels = "; ".join(f"{one.manifest.name} predicts {about.label_phrase(one)}" for one in studies)
         notes.append(
             f"The labels differ: {labels}. Each study is judged on its own label, so the figures aren't "
@@ -64,7 +71,8 @@ def scope(studies: Sequence[Published], found: Comparison) -> list[str]:
         )
     if found.errors.is_empty():
         notes.append(
-            "There are no test errors to compare: that takes daily models of the return, and shared test stocks."
+            "There are no test errors to compare: that takes daily models of the return, and shared test "
+            "stocks."
         )
     elif len(left_out := found.summary.filter(pl.col("explained").is_null()).select(_ENTRY)):
         notes.append(
@@ -75,8 +83,8 @@ def scope(studies: Sequence[Published], found: Comparison) -> list[str]:
 
 def _verdict(low: float | None, high: float | None) -> str:
     if low is None or high is None:
-        return "no measurably different"
-    return "a lower" if high < 0 else "a higher" if low > 0 else "no clearly different"
+        return "not measurably different from"
+    return "lower than" if high < 0 else "higher than" if low > 0 else "not clearly different from"
 
 
 def findings(studies: Sequence[Published], found: Comparison) -> tuple[str, str]:
@@ -89,14 +97,14 @@ def findings(studies: Sequence[Published], found: Comparison) -> tuple[str, str]
             who, other = f"{row['study']}'s {row['model']}", f"{found.studies[0]}'s {row['against']}"
             if row["ic_gain"] is not None:
                 verdict = _verdict(row["ic_low"], row["ic_high"])
-                forecasts.append(f"{who} has {verdict} forecast RankIC than {other} ({row['ic_gain']:+.4f}).")
+                forecasts.append(
+                    f"The forecast RankIC of {who} is {verdict} that of {other} ({row['ic_gain']:+.4f})."
+                )
             elif row["rank_ic"] is not None:
                 forecasts.append(f"On its own label, {who} has a forecast RankIC of {row['rank_ic']:.4f}.")
             if row["difference"] is not None:
                 verdict = _verdict(row["low"], row["high"])
-                fits.append(
-                    f"In hindsight, {who} has {verdict} test error than {other} ({row['difference']:+.3g})."
-                )
+                fits.append(f"The test MSE of {who} is {verdict} that of {other} ({row['difference']:+.3g}).")
             elif row["explained"] is not None:
                 fits.append(f"In hindsight, {who} explains {row['explained']:.1%} of its own label.")
     return " ".join(forecasts), " ".join(fits)

@@ -1,6 +1,8 @@
 """Sections as one HTML page that holds its own scripts and styles."""
 
+import base64
 import importlib.util
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import jinja2
 import orjson
 from markupsafe import Markup
 
-from factorglass.figures.style import CONFIG, FONT
+from factorglass.figures.style import CONFIG, FONT, Figure
 from factorglass.report.blocks import Section
 
 _ASSETS = Path(__file__).parent / "assets"
@@ -31,7 +33,8 @@ def page(
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters |= {"json": _json, "kind": lambda block: type(block).__name__}
+    figures = _Figures()
+    templates.filters |= {"place": figures.place, "kind": lambda block: type(block).__name__}
     return templates.get_template("page.html").render(
         title=title,
         facts=facts,
@@ -39,7 +42,7 @@ def page(
         sections=sections,
         simulated=simulated,
         edition=edition,
-        config=CONFIG,
+        packed=figures.packed,
         font=Markup(FONT),
         css=_trusted(_ASSETS / "page.css"),
         script=_trusted(_ASSETS / "page.js"),
@@ -47,9 +50,19 @@ def page(
     )
 
 
-def _json(value: object) -> Markup:
-    """With no `<`, nothing in it can close the script element that holds it."""
-    return Markup(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode().replace("<", "\\u003c"))
+class _Figures:
+    """A page's figures, kept in one compressed block: they repeat their dates and their theme many times."""
+
+    def __init__(self) -> None:
+        self._figures: list[Figure] = []
+
+    def place(self, figure: Figure) -> int:
+        self._figures.append(figure)
+        return len(self._figures) - 1
+
+    def packed(self) -> str:
+        text = orjson.dumps({"figures": self._figures, "config": CONFIG}, option=orjson.OPT_SERIALIZE_NUMPY)
+        return base64.b64encode(zlib.compress(text, 3)).decode()
 
 
 def _trusted(path: Path) -> Markup:

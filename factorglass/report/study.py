@@ -46,14 +46,10 @@ def render(study: Published, edition: str = "") -> str:
 
 
 def study_finding(study: Published, errors: pl.DataFrame) -> str:
-    """The forecast, the main portfolio and the hindsight fit, in a sentence each."""
-    traded = portfolios.portfolio_figures(study).head(1).iter_rows(named=True)
-    sentences = [
-        forecast.forecast_finding(study),
-        *map(portfolios.portfolio_finding, traded),
-        fit.fit_finding(errors),
-    ]
-    return " ".join(filter(None, sentences))
+    """The forecast, what trading it earned and the hindsight fit, in a sentence each."""
+    figures = portfolios.portfolio_figures(study)
+    traded = portfolios.portfolio_finding(figures) if len(figures) else forecast.layer_finding(study)
+    return " ".join(filter(None, [forecast.forecast_finding(study), traded, fit.fit_finding(errors)]))
 
 
 def _special(study: Published) -> list[Section]:

@@ -1,15 +1,15 @@
 """Which factors the models lean on, and which way each one pushes."""
 
-from collections import Counter
+from datetime import date
 
 import numpy as np
 import polars as pl
 
 from factorglass.arrays import Floats
-from factorglass.explain.readings import Shape, shape_of
+from factorglass.explain.readings import Shape, shape_of, slopes_on_z
 from factorglass.figures import models as figures
 from factorglass.figures.glossary import Glossary
-from factorglass.figures.shap_plots import beeswarm, spaced
+from factorglass.figures.shap_plots import beeswarm
 from factorglass.fitting.settings import SECTOR
 from factorglass.report import about
 from factorglass.report.blocks import Block, Chart, Choice, Section, Table
@@ -17,7 +17,18 @@ from factorglass.store.reader import Published
 
 _KEY = ["date", "code"]
 _MOST_MODELS = 4
-_SHAPE_ROWS = 6000
+_NO_SLOPE = 1e-9
+_VERBS = {
+    "rising": "rises with",
+    "falling": "falls with",
+    "not monotonic": "is not monotonic in",
+    "flat": "ignores",
+}
+_DIRECTIONS = {"rising": ("Dates rising", "d"), "falling": ("Dates falling", "d")}
+_SWARM = (
+    "One dot for each of up to 500 stocks. Red to the right means that high values of the factor raise the "
+    "model's output. Grey is a gap, or a sector."
+)
 
 
 def sections(study: Published) -> list[Section]:
@@ -35,7 +46,7 @@ def sections(study: Published) -> list[Section]:
 
 
 def mean_importance(study: Published) -> pl.DataFrame:
-    """model, factor and a column for each method, largest `shap` first. A factor counts 0 on dates without it."""
+    """model, factor and a mean by method, largest `shap` first. A date without the factor counts as 0."""
     rows = study.table("importance").collect()
     dates = rows.group_by("model", "method").agg(dates=pl.col("date").n_unique())
     sums = rows.group_by("model", "factor", "method", maintain_order=True).agg(pl.col("value").sum())
@@ -67,44 +78,56 @@ def _importance_blocks(study: Published, model: str, rows: pl.DataFrame, glossar
         Chart(
             "The leading factors, by each measure",
             figures.importance_four_ways(rows.head(20), glossary),
-            f"Means over all dates. Unit of SHAP: {about.shap_unit(study, model)}. The error is the validation "
-            "stocks' mean squared error. Gain and splits count trees alone, not a linear model beneath them.",
+            f"Means over all dates. Unit of SHAP: {about.shap_unit(study, model)}. The error is the "
+            "validation stocks' mean squared error. Gain and splits count trees alone, not a linear model "
+            "beneath them.",
         ),
         Table("Every factor", about.described(rows, glossary), about.DESCRIBED | numbers),
     ]
 
 
 def _shape_section(study: Published, models: list[str], glossary: Glossary) -> Section:
+    # Shapes are one date's: pooled over dates, fits of opposite signs would blur into a shape that none had.
     dates = about.dates_of(study, "shap")
     sample = about.sampled(dates)
-    shap, features = (study.table(name, sample).collect() for name in ("shap", "features"))
+    shap = study.table("shap", sample).filter(pl.col("model").is_in(models)).collect()
+    features = study.table("features", sample).collect()
     factors = [name for name in shap.columns if name not in (*_KEY, "model", "base")]
     options, findings = {}, []
     for model in models:
-        own = shap.filter(model=model)
-        latest, pooled = own.filter(date=own["date"].max()), own[spaced(len(own), _SHAPE_ROWS)]
-        shapes = _shapes(*_paired(pooled, features, factors), factors)
-        unit = about.shap_unit(study, model)
-        swarm = beeswarm(*_paired(latest, features, factors), factors, glossary, unit=f"SHAP value ({unit})")
+        days = shap.filter(model=model).partition_by("date")
+        by_date, codes = [_paired(rows, features, factors) for rows in days], days[-1]["code"].to_list()
+        unit, shapes = about.shap_unit(study, model), _shapes(*by_date[-1], factors)
+        rows = _shape_rows(shapes, np.array([slopes_on_z(*pair) for pair in by_date]), factors)
+        swarm = beeswarm(*by_date[-1], factors, glossary, unit=f"SHAP value ({unit})", labels=codes)
+        leading = figures.shapes(dict(list(shapes.items())[:12]), glossary, "SHAP")
+        columns = {"shape": "Shape", "range": (f"Range ({unit})", ".3g")} | _DIRECTIONS
         options[model] = [
+            Chart(f"Each stock's SHAP values on {sample[-1]}", swarm, _SWARM),
             Chart(
-                f"Each stock's SHAP values on {latest['date'][0]}",
-                swarm,
-                "One dot for each of up to 500 stocks. Red to the right means that high values of the factor "
-                "raise the model's output. Grey is a gap, or a sector.",
+                f"Shapes of the leading factors on {sample[-1]}",
+                leading,
+                f"Mean SHAP value ({unit}) in each tenth of the factor as the model reads it.",
             ),
-            *_shape_blocks(study, shapes, glossary, unit, about.sample_phrase(sample, len(dates))),
+            Table(
+                "Every factor's shape",
+                about.described(rows, glossary),
+                about.DESCRIBED | columns,
+                f"Shape and range are those of {sample[-1]}. The last two columns count the sign of the SHAP "
+                f"values' slope on {about.sample_phrase(sample, len(dates))}.",
+            ),
         ]
-        findings.append(_shape_finding(model, shapes))
+        findings.append(_shape_finding(model, rows, sample))
     return Section("How each factor acts", findings[0], [Choice("Model", options)], about.is_daily(study))
 
 
 def _paired(shap: pl.DataFrame, features: pl.DataFrame, factors: list[str]) -> tuple[Floats, Floats]:
-    """SHAP values and the factors' own, both (rows, factors). A factor that a date lacks contributes 0."""
-    inputs = shap.select(_KEY).join(features, _KEY, "left", maintain_order="left")
-    gaps = np.full(len(shap), np.nan)
+    """One date's SHAP values and the factors' own, both (stocks, factors). One that it lacks adds 0."""
+    inputs = features.filter(date=shap["date"][0])
+    inputs = shap.select("code").join(inputs, "code", "left", maintain_order="left")
+    own, gaps = inputs.to_dict(), np.full(len(shap), np.nan)
     values = np.array([shap[name].to_numpy() for name in factors], np.float64)
-    levels = np.array([inputs[name].to_numpy() if name in inputs else gaps for name in factors], np.float64)
+    levels = np.array([own[name].to_numpy() if name in own else gaps for name in factors], np.float64)
     return np.nan_to_num(values).T, levels.T
 
 
@@ -114,39 +137,27 @@ def _shapes(values: Floats, levels: Floats, factors: list[str]) -> dict[str, Sha
     return {factors[at]: shape_of(values[:, at], levels[:, at]) for at in order if factors[at] != SECTOR}
 
 
-def _shape_finding(model: str, shapes: dict[str, Shape]) -> str:
-    verbs = {"rising": "rises", "falling": "falls", "not monotonic": "is not monotonic", "flat": "is flat"}
-    kinds, (top, shape) = Counter(shape.kind for shape in shapes.values()), next(iter(shapes.items()))
+def _shape_rows(shapes: dict[str, Shape], slopes: Floats, factors: list[str]) -> pl.DataFrame:
+    """`slopes` is (dates, factors)."""
+    own = slopes[:, [factors.index(name) for name in shapes]]
+    return pl.DataFrame(
+        {
+            "factor": list(shapes),
+            "shape": [shape.kind for shape in shapes.values()],
+            "range": [float(np.ptp(shape.effect)) if len(shape.effect) else 0.0 for shape in shapes.values()],
+            "rising": (own > _NO_SLOPE).sum(axis=0),
+            "falling": (own < -_NO_SLOPE).sum(axis=0),
+        }
+    )
+
+
+def _shape_finding(model: str, rows: pl.DataFrame, sample: list[date]) -> str:
+    top = rows.row(0, named=True)
+    found = f"On {sample[-1]}, {model}'s output {_VERBS[top['shape']]} {top['factor']}, its leading factor"
+    if len(sample) == 1:
+        return f"{found}."
+    steady = rows.filter(pl.max_horizontal("rising", "falling") >= 0.9 * len(sample))
     return (
-        f"On the sampled dates, {model}'s output {verbs[shape.kind]} in {top}, its leading factor; it rises with "
-        f"{about.counted(kinds['rising'], 'factor')}, falls with {kinds['falling']} and bends in "
-        f"{kinds['not monotonic']}."
+        f"{found}; {len(steady)} of {about.counted(len(rows), 'factor')} push the same way on at least 90% "
+        f"of {len(sample)} sampled dates."
     )
-
-
-def _shape_blocks(
-    study: Published, shapes: dict[str, Shape], glossary: Glossary, unit: str, sample: str
-) -> list[Block]:
-    rows = pl.DataFrame(
-        [
-            (name, one.kind, float(np.ptp(one.effect)) if len(one.effect) else 0.0)
-            for name, one in shapes.items()
-        ],
-        ["factor", "shape", "range"],
-        orient="row",
-    )
-    caption = f"Mean SHAP value ({unit}) in each tenth of the factor as the model reads it, on {sample}."
-    if about.is_daily(study):
-        caption += " Each day has its own fit, and a factor's sign often differs from one day to the next."
-    return [
-        Chart(
-            "Shapes of the leading factors",
-            figures.shapes(dict(list(shapes.items())[:12]), glossary, "SHAP"),
-            caption,
-        ),
-        Table(
-            "Every factor's shape",
-            about.described(rows, glossary),
-            about.DESCRIBED | {"shape": "Shape", "range": (f"Range ({unit})", ".3g")},
-        ),
-    ]

@@ -70,8 +70,8 @@ def _by_factor(found: Diagnostics) -> pl.DataFrame:
 def _finding(rows: pl.DataFrame) -> str:
     thinnest, thin = rows.sort("coverage", "factor").row(0, named=True), (rows["coverage"] < _THIN).sum()
     found = (
-        f"{len(rows) - thin} of {about.counted(len(rows), 'factor')} cover at least {_THIN:.0%} of the stocks, and "
-        f"the thinnest is {thinnest['factor']} at {thinnest['coverage']:.0%}"
+        f"{len(rows) - thin} of {about.counted(len(rows), 'factor')} cover at least {_THIN:.0%} of the "
+        f"stocks, and the thinnest is {thinnest['factor']} at {thinnest['coverage']:.0%}"
     )
     pairs = rows.drop_nulls("likeness").sort(-pl.col("likeness").abs(), "factor")
     if pairs.is_empty():

@@ -74,7 +74,8 @@ def _fit_blocks(study: Published, errors: pl.DataFrame) -> list[Block]:
             "By model",
             rows,
             columns,
-            f"The label is {about.label_phrase(study)}. Test stocks take no part in fitting, tuning or pruning.",
+            f"The label is {about.label_phrase(study)}. Test stocks take no part in fitting, tuning or "
+            "pruning.",
             half=True,
         ),
         _through_time(errors),
@@ -82,9 +83,9 @@ def _fit_blocks(study: Published, errors: pl.DataFrame) -> list[Block]:
     if study.manifest.recipe["pruning"]["refit_on_validation"] and "pruned" in study.manifest.tables:
         blocks.append(
             Note(
-                "The pruned refits also learned from the validation stocks, so they had more rows than the other "
-                "models and than sectors alone. Part of any gain comes from that, and their validation share is "
-                "in sample."
+                "The pruned refits also learned from the validation stocks, so they had more rows than the "
+                "other models and than sectors alone. Part of any gain comes from that, and their "
+                "validation share is in sample."
             )
         )
     return blocks
@@ -131,10 +132,10 @@ def _return_finding(tested: pl.DataFrame, glossary: Glossary, unit: str) -> str:
         return "There are too few dates to test the factors' returns."
     top, strong = factors.row(0, named=True), (factors["t_stat"].abs() > 2).sum()
     return (
-        f"{strong} of {about.counted(len(factors), 'factor')} earned a mean return with a t-statistic beyond ±2, "
-        f"where chance alone would give about {len(factors) * 0.05:.0f}; the steadiest is "
-        f"{about.named(top['factor'], glossary)}, at {shown(top['mean'], '+.3g')} ({unit}) for each unit of the "
-        f"factor (t = {top['t_stat']:.1f})."
+        f"{strong} of {about.counted(len(factors), 'factor')} earned a mean return with a t-statistic beyond "
+        f"±2, where chance alone would give about {len(factors) * 0.05:.0f}; the steadiest is "
+        f"{about.named(top['factor'], glossary)}, at {shown(top['mean'], '+.3g')} ({unit}) for each unit of "
+        f"the factor (t = {top['t_stat']:.1f})."
     )
 
 
@@ -163,7 +164,7 @@ def _return_blocks(
             "Every factor",
             about.described(tested, glossary),
             columns,
-            "A factor's return is its coefficient in the day's regression, before costs. t tests the mean over "
-            "days and allows for overlapping labels; the last column counts each day's own t-statistic.",
+            "A factor's return is its coefficient in the day's regression, before costs. t tests the mean "
+            "over days and allows for overlapping labels; the last column counts each day's own t-statistic.",
         ),
     ]

@@ -6,12 +6,12 @@ from factorglass.evaluation.comparison import main_model
 from factorglass.figures import charts
 from factorglass.figures.glossary import Glossary
 from factorglass.report import about
-from factorglass.report.blocks import Block, Chart, Note, Section, Table, shown
+from factorglass.report.blocks import Block, Chart, Note, Section, Table
 from factorglass.report.sections.signal_detail import PERFORMANCE, SignalDetail
 from factorglass.store.reader import Published
 
 _MOST_LINES = 12
-_MOST_DETAILED = 80
+_MOST_DETAILED = 120
 _MEASURES = {
     "rank_ic": ("RankIC", ".4f"),
     "ir": ("IR", ".2f"),
@@ -55,9 +55,9 @@ def forecast_finding(study: Published) -> str:
         verdict = f"{'better' if main['rank_ic'] > 0 else 'worse'} than chance (t = {main['t_stat']:.1f})"
     others = ""
     if f"{best['rank_ic']:.3f}" != f"{main['rank_ic']:.3f}":
-        others = f"; the best of {len(rows)} models, {best['signal']}, has {best['rank_ic']:.3f}"
+        others = f"; the best of {len(rows)} models, {best['signal']}, has {best['rank_ic']:z.3f}"
     return (
-        f"As a forecast, {main['signal']} has a mean RankIC of {main['rank_ic']:.3f} over "
+        f"As a forecast, {main['signal']} has a mean RankIC of {main['rank_ic']:z.3f} over "
         f"{about.counted(main['dates'], 'date')}, {verdict}{others}."
     )
 
@@ -72,7 +72,7 @@ def sections(study: Published) -> list[Section]:
     )
     detail, names = SignalDetail(study), about.main_first(study, models["signal"])[: _MOST_DETAILED // 2]
     strongest = factors["signal"].head(_MOST_DETAILED - len(names)).to_list()
-    points = min(charts.MOST_POINTS, 4000 // (len(names) + len(strongest)))
+    points = min(charts.MOST_POINTS, 12_000 // (len(names) + len(strongest)))
     found = [
         Section(
             "Forecast",
@@ -80,10 +80,10 @@ def sections(study: Published) -> list[Section]:
             [*_forecast_blocks(study, models), detail.choice("Model", names, points, detail.forecast_blocks)],
         )
     ]
-    if not detail.top_layers.is_empty():
+    if finding := layer_finding(study):
         layers = _layer_table(detail, models["signal"].to_list())
         blocks = [layers, detail.choice("Model", names, points, detail.layer_blocks)]
-        found.append(Section("Layers", _layer_finding(study, detail, names), blocks))
+        found.append(Section("Layers", finding, blocks))
     if strongest:
         found.append(_factor_section(study, factors, detail, strongest, points))
     return found
@@ -99,8 +99,9 @@ def _forecast_blocks(study: Published, models: pl.DataFrame) -> list[Block]:
             "By model",
             models,
             {"signal": "Model"} | _MEASURES,
-            f"Each score was known at its date's close, and is set against {about.label_phrase(study)}. IR is the "
-            f"mean RankIC over its standard deviation; t allows for overlapping labels. {_NEUTRALISED}",
+            f"Each score was known at its date's close, and is set against {about.label_phrase(study)}. IR "
+            "is the mean RankIC over its standard deviation; t allows for overlapping labels. "
+            f"{_NEUTRALISED}",
         ),
         Chart(
             "RankIC, summed over dates",
@@ -111,16 +112,17 @@ def _forecast_blocks(study: Published, models: pl.DataFrame) -> list[Block]:
     ]
 
 
-def _layer_finding(study: Published, detail: SignalDetail, models: list[str]) -> str:
-    rows = _in_order(detail.top_layers, models)
+def layer_finding(study: Published) -> str:
+    """Empty until some model's top layer has a return."""
+    if not study.has("layer_summary"):
+        return ""
+    rows = _in_order(SignalDetail(study).top_layers, about.main_first(study, about.scored_models(study)))
     if rows.is_empty():
-        return "No model's top layer has a return yet."
+        return ""
     top, settings = rows.row(0, named=True), study.manifest.recipe["evaluation"]
     return (
-        f"After costs of {settings['cost']:.2%} a side, the top of {top['signal']}'s {settings['layers']} layers "
-        f"returned {shown(top['annual_excess'], '+.1%')} a year against the equal-weight universe, with an "
-        f"information ratio of {shown(top['information_ratio'], '.2f')}, replacing "
-        f"{shown(top['turnover'], '.0%')} of its stocks on each date."
+        f"After costs of {settings['cost']:.2%} a side, the top of {top['signal']}'s {settings['layers']} "
+        f"layers returned {about.against(top, 'the equal-weight universe')}."
     )
 
 
@@ -129,8 +131,8 @@ def _layer_table(detail: SignalDetail, models: list[str]) -> Table:
         "Each model's top layer",
         _in_order(detail.top_layers, models),
         {"signal": "Model"} | PERFORMANCE,
-        "Stocks are sorted by score into equal-weight layers on every date. With bars, they trade at the next "
-        "day's VWAP, so a forecast of that day's own move is partly missed.",
+        "Stocks are sorted by score into equal-weight layers on every date. With bars, they trade at the "
+        "next day's VWAP, so a forecast of that day's own move is partly missed.",
     )
 
 

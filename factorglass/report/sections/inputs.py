@@ -60,7 +60,8 @@ def _skipped(study: Published) -> list[Section]:
         return []
     rows = pl.DataFrame({"name": list(skipped), "needs": list(skipped.values())})
     by_need = rows.group_by("needs", maintain_order=True).agg(pl.col("name").str.join(", "))
-    finding = f"{about.counted(len(rows), 'factor or step was', 'factors or steps were')} left out for want of inputs."
+    count = about.counted(len(rows), "factor or step was", "factors or steps were")
+    finding = f"{count} left out for want of inputs."
     return [
         Section(
             "Skipped", finding, [Table("What each needs", by_need, {"needs": "Needs", "name": "Left out"})]
@@ -74,8 +75,8 @@ def _settings(study: Published) -> Section:
     libraries = ", ".join(f"{name} {version}" for name, version in manifest.libraries.items())
     blocks: list[Block] = [Table("The recipe", settings, {"setting": "Setting", "value": "Value"}, libraries)]
     finding = (
-        f"This is version {manifest.version} of {manifest.name}, made from version {manifest.inputs_version} of "
-        f"the inputs with {about.counted(len(manifest.recipe['models']), 'model')}."
+        f"This is version {manifest.version} of {manifest.name}, made from version {manifest.inputs_version} "
+        f"of the inputs with {about.counted(len(manifest.recipe['models']), 'model')}."
     )
     return Section("Settings", finding, blocks)
 

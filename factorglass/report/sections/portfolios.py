@@ -19,11 +19,12 @@ _COLUMNS = (
     | PERFORMANCE
     | {
         "annual_excess_over_replica": ("Excess over replica", "+.1%"),
-        "annual_turnover": ("Turnover a year", ".0%"),
+        "annual_turnover": ("Turnover, times a year", ".1f"),
         "annual_costs": ("Costs a year", ".2%"),
         "mean_cash": ("Cash", ".1%"),
     }
 )
+_OVERLAID = ((style.PALETTE[0], "solid"), (style.PALETTE[1], "dash"))
 _TABLES = ("returns", "rebalances", "active_exposures", "attribution", "summary")
 
 
@@ -34,18 +35,24 @@ def portfolio_figures(study: Published) -> pl.DataFrame:
         return summary
     # A note is a sentence, and a figure one word.
     wide = summary.filter(~pl.col("figure").str.contains(" ")).pivot("figure", index="strategy")
-    named = {one["name"]: one["model"] or main_model(study) for one in study.manifest.recipe["portfolios"]}
-    models = pl.Series("model", [named.get(name) or name.rpartition(": ")[0] for name in wide["strategy"]])
+    models = pl.Series("model", [_model_of(study, name) for name in wide["strategy"]])
     return wide.with_columns(models).sort(pl.col("model") != main_model(study), maintain_order=True)
 
 
-def portfolio_finding(figures: dict[str, Any]) -> str:
-    """`figures` is a row of `portfolio_figures`."""
+def _model_of(study: Published, strategy: str) -> str:
+    """A portfolio has the recipe's name for it, or else one that starts with its model's."""
+    for portfolio in study.manifest.recipe["portfolios"]:
+        if portfolio["name"] == strategy:
+            return portfolio["model"] or main_model(study)
+    return strategy.partition(": ")[0].removesuffix(" + base")
+
+
+def portfolio_finding(figures: pl.DataFrame) -> str:
+    """Of the first row of `portfolio_figures`."""
+    first = figures.row(0, named=True)
     return (
-        f"After costs, the portfolio “{figures['strategy']}” returned {shown(figures['annual_return'], '.1%')} a "
-        f"year, {shown(figures['annual_excess'], '+.1%')} against its benchmark, with an information ratio of "
-        f"{shown(figures['information_ratio'], '.2f')} and a deepest drawdown of "
-        f"{shown(figures['max_drawdown'], '.1%')}."
+        f"After costs, the portfolio “{first['strategy']}” returned {about.against(first, 'its benchmark')}, "
+        f"and its deepest drawdown was {shown(first['max_drawdown'], '.1%')}."
     )
 
 
@@ -54,7 +61,7 @@ def sections(study: Published) -> list[Section]:
     if figures.is_empty():
         return []
     detailed = figures.head(_MOST_DETAILED)
-    points = min(charts.MOST_POINTS, 2400 // len(detailed))
+    points = min(charts.MOST_POINTS, 6000 // len(detailed))
     tables = {name: about.rows_of(study, f"portfolio_{name}") for name in _TABLES}
     options = {}
     for row in detailed.iter_rows(named=True):
@@ -63,29 +70,28 @@ def sections(study: Published) -> list[Section]:
             for name, rows in tables.items()
         }
         options[row["strategy"]] = [
-            *_notes(study, row, own),
+            *_notes(own),
             *_through_time(own["returns"].sort("date"), points),
             *_exposures(own["active_exposures"], points),
             *_attribution(study, row["model"], own["attribution"], points),
             *_relaxed(own["rebalances"]),
         ]
     caption = (
-        "A price index leaves out dividends, which the portfolio earns. The replica holds the benchmark's own "
-        "weights with dividends and at no cost. Turnover is one way."
+        "A price index leaves out dividends, which the portfolio earns. The replica holds the benchmark's "
+        "own weights with dividends and at no cost. Turnover is one way."
     )
     blocks: list[Block] = [Table("By portfolio", figures, _COLUMNS, caption), Choice("Portfolio", options)]
-    return [Section("Portfolios", portfolio_finding(figures.row(0, named=True)), blocks)]
+    return [Section("Portfolios", portfolio_finding(figures), blocks)]
 
 
-def _notes(study: Published, figures: dict[str, Any], tables: dict[str, pl.DataFrame]) -> list[Note]:
+def _notes(tables: dict[str, pl.DataFrame]) -> list[Note]:
     days, outcomes = tables["returns"], tables["rebalances"]["outcome"].value_counts().sort("outcome")
     counts = about.listed([f"{count:,} {outcome}" for outcome, count in outcomes.iter_rows()])
     benchmarks = about.listed(days["benchmark"].drop_nulls().unique(maintain_order=True).to_list())
     notes = [f"Traded on {about.counted(len(days), 'day')}. Benchmark: {benchmarks}. Rebalances: {counts}."]
     if len(days) < 240:
         notes[0] += " Yearly figures are scaled up from less than a year, and are unreliable."
-    named = [one["kind"] for one in study.manifest.recipe["portfolios"] if one["name"] == figures["strategy"]]
-    if "long-short" in named or figures["strategy"].endswith("(on paper)"):
+    if benchmarks == "cash":
         notes.append("On paper: it can borrow any stock, free and without margin.")
     return [Note(text) for text in (*notes, *(text for text in tables["summary"]["figure"] if " " in text))]
 
@@ -107,7 +113,9 @@ def _through_time(days: pl.DataFrame, points: int) -> list[Chart]:
     }
     return [
         chart("Net value", "Value, from 1", {"Portfolio": value, "Benchmark": pl.col("benchmark_value")}),
-        chart("Excess return", "Compounded", excess, ticks="%"),
+        chart(
+            "Excess return", "Compounded", excess, ticks="%", looks=dict(zip(excess, _OVERLAID, strict=True))
+        ),
         chart("Drawdown", "Fall from the peak", falls, ticks="%", how="min"),
         chart("Turnover", "One way, mean a day", {"Turnover": pl.col("turnover")}, ticks="%", how="mean"),
         chart("Costs", "Paid so far, millions", paid),
@@ -130,7 +138,7 @@ def _exposures(exposures: pl.DataFrame, points: int) -> list[Chart]:
         rows = means.sort("held_active", "name", descending=True, nulls_last=True).head(12)
         series = {"active": "Target", "held_active": "Held"}
         figure = charts.ranked_bars(rows, "name", series, x="Mean absolute active weight", ticks="%")
-        caption = "Held is where the account stood before each rebalance; the first starts from cash."
+        caption = "Held is where the account stood before each rebalance."
         found.append(Chart("Largest sector exposures against the benchmark", figure, caption, half=True))
     if len(styles := exposures.filter(kind="style")):
         rows = pl.concat(
@@ -184,7 +192,8 @@ def _relaxed(rebalances: pl.DataFrame) -> list[Table]:
         "max_deviation": ("Deviation cap", ".2%"),
         "max_turnover": ("Turnover cap", ".1%"),
     }
-    caption = f"The caps in force. The latest {min(len(rows), _MOST_LISTED)} of {len(rows):,}; see portfolio_rebalances."
+    listed = min(len(rows), _MOST_LISTED)
+    caption = f"The latest {listed} of {len(rows):,}, with the caps in force. See portfolio_rebalances."
     return [
         Table("Rebalances whose limits couldn't all hold", rows.tail(_MOST_LISTED), columns, caption)
     ] * bool(len(rows))

@@ -12,7 +12,8 @@ from factorglass.report.blocks import Block, Chart, Choice, Note, Section, Table
 from factorglass.store.reader import Published
 
 _RULES = {
-    "post": "A factor is dropped from a window if all {shuffles} shuffles of it lowered the validation error.",
+    "post": "A factor is dropped from a window if all {shuffles} shuffles of it lowered the validation "
+    "error.",
     "useless": "Factors among both the {count} most often harmful and the {count} least useful of the period "
     "before are dropped.",
     "pre": "The {count} factors that ranked worst in the period before are dropped.",
@@ -36,7 +37,7 @@ def _pruning(study: Published, errors: pl.DataFrame) -> list[Section]:
     glossary, windows = Glossary.of(study), len(study.manifest.tables["pruned"])
     pruned = study.table("pruned").filter(pl.col("model").str.ends_with("-pruned")).collect()
     counts = pruned.group_by("model", "factor").agg(share=pl.len() / windows).sort(-pl.col("share"), "factor")
-    refits = [f"{model}-pruned" for model in about.main_first(study, study.manifest.recipe["models"])]
+    refits = [f"{model}-pruned" for model in about.learners(study)]
     refits = [refit for refit in refits if refit in counts["model"]]
     blocks: list[Block] = [Note(_RULES[settings["method"]].format(**settings))]
     if not refits:
@@ -81,8 +82,9 @@ def _effect(study: Published, refit: str, counts: pl.DataFrame, errors: pl.DataF
 def _finding(effect: dict, counts: pl.DataFrame, settings: dict) -> str:
     top = counts.row(0, named=True)
     found = (
-        f"Pruning drops {effect['dropped']:.1f} factors a window from {effect['model'].removesuffix('-pruned')}, "
-        f"most often {top['factor']} ({top['share']:.0%} of windows)"
+        f"Pruning drops {effect['dropped']:.1f} factors a window from "
+        f"{effect['model'].removesuffix('-pruned')}, most often {top['factor']} ({top['share']:.0%} of "
+        "windows)"
     )
     if effect.get("low") is None:
         return f"{found}."
@@ -101,23 +103,19 @@ def _curves(study: Published) -> list[Section]:
     own = rows.filter(model=models[0])
     best, knees = own.sort("error", "k").row(0, named=True), own.filter("knee")["k"]
     finding = (
-        f"{models[0]}'s test error is lowest at k = {best['k']}, which drops {best['dropped']:.1f} factors a day; "
-        + (f"the curve's knee is at k = {knees[0]}." if len(knees) else "the curve has no knee.")
+        f"{models[0]}'s test error is lowest at k = {best['k']}, which drops {best['dropped']:.1f} factors a "
+        "day; " + (f"the curve's knee is at k = {knees[0]}." if len(knees) else "the curve has no knee.")
     )
     x = _STRENGTHS[method]
-    error = figures.pruning_curve(rows, "error", x=x, y="Test error over that of the day's mean", ticks="%")
+    error = figures.pruning_curve(rows, "error", x=x, y="Test error; the day's mean is 100%", ticks="%")
     caption = (
         "The knee is the point furthest below the line between the curve's ends. These are test errors: a k "
         "chosen from them should be judged on other dates."
     )
-    blocks = [
-        Chart("Error against k", error, caption, half=True),
-        Chart(
-            "Factors dropped against k",
-            figures.pruning_curve(rows, "dropped", x=x, y="Mean a day"),
-            half=True,
-        ),
-    ]
+    blocks = [Chart("Error against k", error, caption, half=method != "pre")]
+    if method != "pre":
+        dropped = figures.pruning_curve(rows, "dropped", x=x, y="Factors dropped, mean a day")
+        blocks.append(Chart("Factors dropped against k", dropped, half=True))
     return [Section("Pruning curve", finding, blocks, hindsight=True)]
 
 
@@ -144,8 +142,8 @@ def _tuning(study: Published) -> list[Section]:
     latest = own.filter(date=own["date"].max()).select("setting", "value").iter_rows()
     walks = study.manifest.recipe["models"].get(models[0], {}).get("chain") == "walk"
     finding = (
-        f"{models[0]}'s {'walk' if walks else 'tuning'} changed its settings {about.counted(moves, 'time')} in "
-        f"{about.counted(own['date'].n_unique(), 'window')}, and ended at "
+        f"{models[0]}'s {'walk' if walks else 'tuning'} changed its settings {about.counted(moves, 'time')} "
+        f"in {about.counted(own['date'].n_unique(), 'window')}, and ended at "
         f"{about.listed([f'{setting} {value:.3g}' for setting, value in latest])}."
     )
     return [Section("Hyperparameters", finding, [Choice("Model", options)])]

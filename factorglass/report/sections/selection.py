@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from factorglass.figures import charts
+from factorglass.figures import charts, style
 from factorglass.figures import models as figures
 from factorglass.fitting.settings import SECTOR
 from factorglass.report import about
@@ -44,8 +44,11 @@ def sections(study: Published) -> list[Section]:
     results, trials = _results(study, pairs, trials), trials.join(pairs, "model")
     dropped = about.rows_of(study, "pruned")
     options = {
-        learner: _learner_blocks(study, learner, trials.filter(learner=learner), dropped)
-        for learner in about.main_first(study, recipe["models"])
+        learner: [
+            *_learner_blocks(study, learner, trials.filter(learner=learner), dropped),
+            *_backtests(study, results.filter(learner=learner)),
+        ]
+        for learner in about.learners(study)
     }
     table = Table(
         "Each pair beside its unselected learner",
@@ -69,7 +72,9 @@ def _results(study: Published, pairs: pl.DataFrame, trials: pl.DataFrame) -> pl.
     if len(portfolios):
         first = portfolios.unique("model", keep="first")
         parts.append(
-            first.select("model", portfolio_excess="annual_excess", portfolio_ir="information_ratio")
+            first.select(
+                "model", "strategy", portfolio_excess="annual_excess", portfolio_ir="information_ratio"
+            )
         )
     for part in parts:
         pairs = pairs.join(part, "model", "left", maintain_order="left")
@@ -97,7 +102,10 @@ def _learner_blocks(
 ) -> list[Block]:
     spec = study.manifest.recipe["models"][learner]
     metric = _METRICS[spec["metric"] or ("auc" if spec["target"] == "class" else "mse")]
-    means = trials.group_by("selector", "setting").agg(pl.col("features", "merit").mean())
+    # Windows differ far more than settings do, and some skip a setting, so each window's level is taken out.
+    plain = pl.col("merit").filter(pl.col("selector") == _NONE).mean()
+    levelled = trials.with_columns(pl.col("merit") - plain.over("date") + plain)
+    means = levelled.group_by("selector", "setting").agg(pl.col("features", "merit").mean())
     unselected = means.filter(selector=_NONE).select("features", "merit").row(0)
     curve = figures.merit_by_features(means.filter(pl.col("selector") != _NONE), unselected, metric)
     selected = trials.filter(pl.col("selector") != _NONE, "chosen").select("date", "model", "selector")
@@ -112,6 +120,26 @@ def _learner_blocks(
     }
     caption = "One point for each setting that a selector tried, averaged over the windows."
     return [Chart(f"{metric} against the number of features", curve, caption), Choice("Selector", options)]
+
+
+def _backtests(study: Published, pairs: pl.DataFrame) -> list[Chart]:
+    """One learner's pairs through time: their top layers, and their portfolios where there are any."""
+    looks = {**charts.model_looks(pairs["selector"].to_list()[1:]), _NONE: (style.INK, "dash")}
+    paths = {}
+    if "layer_excess" in pairs.columns:
+        detail, top = SignalDetail(study), study.manifest.recipe["evaluation"]["layers"]
+        paths["Each pair's top layer against the universe"] = pl.concat(
+            detail.relative_values(model).filter(layer=top).with_columns(selector=pl.lit(selector))
+            for model, selector in pairs.select("model", "selector").iter_rows()
+        )
+    if "strategy" in pairs.columns:
+        returns = study.table("portfolio_returns").select("date", "strategy", value="excess_value").collect()
+        paths["Each pair's portfolio against its benchmark"] = returns.join(pairs, "strategy")
+    return [
+        Chart(title, charts.over_time(rows, "value", "selector", "Relative value, after costs", looks=looks))
+        for title, rows in paths.items()
+        if len(rows)
+    ]
 
 
 def _kept_share(study: Published, fits: pl.DataFrame, dropped: pl.DataFrame) -> pl.DataFrame:

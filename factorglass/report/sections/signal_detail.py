@@ -21,8 +21,13 @@ PERFORMANCE = {
 }
 _MEASURE_NAMES = {"rank_ic": "RankIC", "ic": "IC", "auc": "AUC", "accuracy": "Accuracy"}
 _MEASURE_NAMES |= {f"neutral_{key}": f"{name}, neutralised" for key, name in _MEASURE_NAMES.items()}
+_GROUPINGS = {"industry": "Industry", "size": "Size group; 1 is the smallest"}
 _MOST_GROUPS = 40
 _MOST_LAYERS = 10
+
+
+def _grown(column: str) -> pl.Expr:
+    return (1 + pl.col(column).fill_null(0)).clip(0).cum_prod()
 
 
 class SignalDetail:
@@ -133,7 +138,9 @@ class SignalDetail:
             shown = groups.head(_MOST_GROUPS)
             if grouping == "industry":
                 shown = shown.sort("mean", "group", descending=True)
-            figure = charts.columns(shown, "group", {"mean": ""}, x="", y="Mean RankIC")
+            figure = charts.columns(
+                shown, "group", {"mean": ""}, x=_GROUPINGS.get(grouping, ""), y="Mean RankIC"
+            )
             figure["data"][0]["hovertext"] = [
                 f"Mean signal {predicted:.3g}, mean label {realised:.2%}"
                 for predicted, realised in shown.select("predicted", "realised").fill_null(0).iter_rows()
@@ -164,16 +171,17 @@ class SignalDetail:
             * (len(yearly) > 1),
         ]
 
-    def _layer_values(self, signal: str, points: int) -> list[Chart]:
-        def grown(column: str) -> pl.Expr:
-            return (1 + pl.col(column).fill_null(0)).clip(0).cum_prod()
-
+    def relative_values(self, signal: str) -> pl.DataFrame:
+        """date, layer, name, value: each layer's value after costs, over the universe's."""
         layers = self._rows("layers", signal).drop_nulls("universe_return")
-        relative = (grown("net_return") / grown("universe_return")).over("layer", order_by="date")
-        layers = layers.select("date", name=pl.format("layer {}", "layer"), value=relative)
+        relative = (_grown("net_return") / _grown("universe_return")).over("layer", order_by="date")
+        return layers.select("date", "layer", name=pl.format("layer {}", "layer"), value=relative)
+
+    def _layer_values(self, signal: str, points: int) -> list[Chart]:
+        layers = self.relative_values(signal)
         spread = self._rows("layer_spread", signal).drop_nulls("net_return")
         spreads = pl.concat(
-            spread.select("date", name=pl.lit(name), value=grown(column))
+            spread.select("date", name=pl.lit(name), value=_grown(column))
             for name, column in (("After costs", "net_return"), ("Before costs", "gross_return"))
         )
         looks = charts.layer_looks(self._layers, _MOST_LAYERS)
