@@ -33,7 +33,8 @@ def backfill(
         replace: Start the name afresh, dropping its dates and the recipe that it is bound to.
         store: The store's folder.
     """
-    opened = Store(store)
+    # The form's boxes take several lines, so pressing Enter leaves a line break.
+    opened, recipe, name = Store(store.strip()), recipe.strip(), name.strip()
     continues = (
         recipe in opened.folders() and name in ("", recipe) and not replace and not changes_results(settings)
     )

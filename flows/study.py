@@ -32,6 +32,7 @@ class Outcome:
 @flow(name="study", flow_run_name="{request.recipe.name}", persist_result=False)
 def study(request: Request) -> Outcome:
     store = Store(request.store)
+    store.require()
     with store.in_use():
         plan, page = make_plan(request), RunPage(request.recipe.name)
         stages = Stages(_progress_of(plan, page))

@@ -107,7 +107,10 @@ def publish_version(
 ) -> Manifest:
     """Swap in the draft with its whole-study tables, unless it equals the latest version."""
     store = plan.context.store
-    tables = draft.tables | {table: [file] for artifact in whole.values() for table, file in artifact.items()}
+    tables = dict(draft.tables)
+    for artifact in whole.values():  # several may hold rows of one table, as portfolios do
+        for table, file in artifact.items():
+            tables[table] = [*tables.get(table, []), file]
     version = draft.model_copy(update={"tables": tables, "artifacts": draft.artifacts | dict(keys)})
     latest = store.latest(draft.name)
     unstamped = {"version": version.version, "published_at": None}
