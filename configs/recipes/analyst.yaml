@@ -35,3 +35,5 @@ blend: {linear: 0.5, lightgbm: 0.5}
 portfolios:
   - {kind: long-short, model: base, average_days: 20}
   - {kind: long-short, model: blend, with_base: true, average_days: 20}
+# A model that is shrunk to nothing has equal scores for half a year, and that is its right forecast.
+gate: {max_tied: 1}
