@@ -42,7 +42,7 @@ class Address:
         """The first option unless another is named."""
         text = self.text(key) or next(iter(options))
         if text not in options:
-            raise SettingsError(f"There is no {key} {text!r}. {nearest(text, options)}")
+            raise SettingsError(f"There is no {key} {text!r}. {nearest(text, set(options))}")
         return text
 
     def link(self, **changes: object) -> str:

@@ -5,18 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from factorglass.figures import models
 from factorglass.figures.explanation import day, response, stock, trees
 from factorglass.figures.shap_plots import beeswarm, dependence
 from factorglass.inspection.explained import ExplainedDate
 from factorglass.report.blocks import Block, Chart, Choice, Note, Section, Table
 
 _FORCE_STOCKS = 150
-_METHODS = {
-    "shap": ("Mean absolute SHAP value", "{unit}"),
-    "permutation": ("Permutation", "Rise in validation MSE when shuffled"),
-    "gain": ("Gain", "Fall in training loss, per fit"),
-    "splits": ("Splits", "Splits, per fit"),
-}
 _SHAPES = {
     "rising": "The {subject} rises with {factor}",
     "falling": "The {subject} falls as {factor} rises",
@@ -36,8 +31,9 @@ def stock_finding(explained: ExplainedDate, code: str) -> str:
     )
     if not explained.hindsight:
         text += f", number {(explained.output > output).sum() + 1:,} of {len(explained.codes):,}"
+    scale = "" if explained.unit == explained.output_unit else f" in {explained.unit}"
     causes = [
-        f"{explained.factors[at]} {verb} it most ({values[at]:+.3g})"
+        f"{explained.factors[at]} {verb} it most ({values[at]:+.3g}{scale})"
         for at, verb, sign in ((values.argmax(), "raises", 1), (values.argmin(), "lowers", -1))
         if values[at] * sign > 0
     ]
@@ -132,22 +128,22 @@ def day_section(explained: ExplainedDate, orders: Sequence[str]) -> Section:
 
 
 def importance_section(explained: ExplainedDate) -> Section:
-    rows, blocks, firsts = explained.importances(), list[Block](), {}
-    methods = {method: words for method, words in _METHODS.items() if method in rows.columns}
-    for method, (title, axis) in methods.items():
-        top = rows.sort(method, descending=True, maintain_order=True).head(12)
-        firsts[method] = top["factor"][0]
-        x = axis.format(unit=explained.unit)
-        figure = stock.factor_bars(
-            top["factor"].to_list(), top[method].to_list(), explained.study.glossary, x
-        )
-        blocks.append(Chart(title, figure, half=True))
-    if len(methods) < len(_METHODS):
-        blocks.append(
-            Note("Gain and splits need trees. Permutation is measured before pruning, selection or blending.")
-        )
-    columns = {method: (title, ".3g") for method, (title, _) in methods.items()}
-    blocks.append(Table("Every factor", rows, {**DESCRIBED, "shape": "Shape", **columns}))
+    rows, glossary = explained.importances(), explained.study.glossary
+    methods = {method: title for method, title in models.IMPORTANCES.items() if method in rows.columns}
+    firsts = {
+        method: rows.sort(method, descending=True, maintain_order=True)["factor"][0] for method in methods
+    }
+    caption = (
+        f"SHAP values are in {explained.unit}; the error is the validation MSE. Gain and splits need trees, "
+        "and a pruned, selected or blended model has no shuffles of its own."
+    )
+    shapes = {name: explained.shape(name) for name in explained.numeric[:4]}
+    columns = {method: (title, ".3g") for method, title in methods.items()}
+    blocks: list[Block] = [
+        Chart("The largest factors", models.importance_four_ways(rows.head(15), glossary), caption),
+        Chart("Their shapes", models.shapes(shapes, glossary, explained.unit)),
+        Table("Every factor", rows, {**DESCRIBED, "shape": "Shape", **columns}),
+    ]
     winners = {name: [m for m in firsts if firsts[m] == name] for name in firsts.values()}
     verdicts = "; ".join(
         f"{name} by {listed(ways).replace('shap', 'SHAP')}" for name, ways in winners.items()
@@ -204,9 +200,11 @@ def interaction_section(explained: ExplainedDate, code: str | None = None) -> Se
     if pairs.max() <= 1e-9 * sizes.max():
         return Section("Interactions", "No two factors interact: the model adds up their separate effects.")
     first, second = (explained.factors[at] for at in np.unravel_index(pairs.argmax(), pairs.shape))
+    main = np.diagonal(sampled, axis1=1, axis2=2)
+    alone, joint = np.abs(main).sum(), np.abs(sampled.sum(axis=2) - main).sum()
     finding = (
-        f"{first} and {second} interact most in the {explained.subject}; all interactions together are "
-        f"{2 * pairs.sum() / sizes.sum():.0%} of its contributions."
+        f"{first} and {second} interact most in the {explained.subject}; interactions make "
+        f"{joint / (alone + joint):.0%} of its contributions, and factors on their own the rest."
     )
     title = f"Mean absolute interaction, {len(sampled)} evenly spaced stocks"
     blocks = [Chart(title, day.interaction_matrix(sizes, explained.factors, explained.unit), half=bool(code))]

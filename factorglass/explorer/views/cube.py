@@ -50,8 +50,9 @@ def cube_view(request: Request) -> View:
     address, study = request.address, request.study
     cut = address.choice("slice", _SLICES)
     layer, name, own = _sliced(request, cut)
-    spans = ("week", "month", "day") if cut == "factor" else ("factor", "family")
-    down, across = address.choice("rows", _ROWS[cut]), address.choice("columns", spans)
+    downs = [one for one in _ROWS[cut] if one != "sector" or "industry" in study.inputs]
+    acrosses = _spans(request) if cut == "factor" else ("factor", "family")
+    down, across = address.choice("rows", downs), address.choice("columns", acrosses)
     # Over all of a date's stocks, signed contributions cancel.
     whole_dates = cut == "all" and down not in ("sector", "stock")
     measure = address.choice("measure", list(_MEASURES)[:: -1 if whole_dates else 1])
@@ -86,8 +87,8 @@ def cube_view(request: Request) -> View:
     controls = [
         Control("slice", "Slice", _SLICES, cut, clears=("rows", "columns", "measure")),
         *own,
-        Control("rows", "Rows", plain_options(_ROWS[cut]), down, clears=("measure",)),
-        Control("columns", "Columns", plain_options(spans), across),
+        Control("rows", "Rows", plain_options(downs), down, clears=("measure",)),
+        Control("columns", "Columns", plain_options(acrosses), across),
         Control("measure", "Contribution", _MEASURES, measure),
     ]
     chart = Chart(f"{down.capitalize()} by {across}, with predicted beside realised", figure, caption)
@@ -98,6 +99,12 @@ def cube_view(request: Request) -> View:
         controls,
         lambda: side_by_side(head, values),
     )
+
+
+def _spans(request: Request) -> tuple[str, ...]:
+    """Weeks come first only where a week has several dates."""
+    days = request.period
+    return ("week", "month", "day") if (days[-1] - days[0]).days < 3 * len(days) else ("day", "week", "month")
 
 
 def _sliced(request: Request, cut: str) -> tuple[Layer, str, list[Control]]:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from factorglass.evaluation.headline import EXPLAINED
 from factorglass.explorer.address import query
 from factorglass.explorer.view import LinkedTable, Request, View
 from factorglass.figures.explorer.timeline import ranked, timeline
@@ -16,7 +17,7 @@ def timeline_view(request: Request) -> View:
     study, days = request.study, request.period
     rows = ranked(request.cube.slopes(days, request.model))
     known = rows["factor"].unique(maintain_order=True).to_list()
-    chosen = request.factors([*known, *study.manifest.factors])
+    chosen = request.factors(list(dict.fromkeys([*known, *study.manifest.factors])))
     # A click picks the dot's date, and adds its factor to the choice or takes it out.
     toggled = {
         name: [one for one in chosen if one != name] if name in chosen else [*chosen, name] for name in known
@@ -71,8 +72,8 @@ def _quality(request: Request) -> tuple[pl.DataFrame, str, str]:
     study, days = request.study, request.period
     if study.is_daily:
         errors = study.table("errors", days).filter(model=request.model, split="test")
-        rows = errors.select("date", value=100 * (1 - pl.col("squared_error") / pl.col("baseline_error")))
-        title = "Error removed, %"
+        rows = errors.group_by("date", maintain_order=True).agg(value=100 * EXPLAINED)
+        title = "Explained, %"
         caption = "Underneath is the share of the test stocks' squared error that the day's fit removed; "
         caption += "on a red day it did worse than the mean, so don't trust it."
     else:

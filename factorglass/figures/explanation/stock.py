@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from factorglass.figures import style
+from factorglass.figures import charts, style
 from factorglass.figures.glossary import Glossary
 from factorglass.figures.shap_plots import spaced
 from factorglass.figures.style import Figure
@@ -95,9 +95,8 @@ def force(rows: pl.DataFrame, base: float, glossary: Glossary, unit: str) -> Fig
 
 
 def lime_weights(fit: LocalFit, glossary: Glossary, unit: str, most: int = 12) -> Figure:
-    ranking = fit.ranking()[:most]
-    x = f"Change for one standard deviation, {unit}"
-    return factor_bars([name for name, _ in ranking], [weight for _, weight in ranking], glossary, x)
+    rows = pl.DataFrame(fit.ranking()[:most], ["factor", "weight"], orient="row")
+    return charts.factor_bars(rows, "weight", glossary, x=f"Change for one standard deviation, {unit}")
 
 
 def lime_fit(fit: LocalFit, unit: str, most: int = 600) -> Figure:
@@ -113,20 +112,6 @@ def lime_fit(fit: LocalFit, unit: str, most: int = 600) -> Figure:
         ),
     ]
     return style.figure(traces, x=f"The model, {unit}", y=f"The local linear model, {unit}")
-
-
-def factor_bars(factors: list[str], lengths: list[float], glossary: Glossary, x: str) -> Figure:
-    """A bar for each factor in its family's colour, the first on top."""
-    trace = style.bars(
-        lengths,
-        factors,
-        colour=[glossary.colour(name) for name in factors],
-        orientation="h",
-        hovertext=[glossary.hover(name) for name in factors],
-        hovertemplate="%{hovertext}<br>%{x:.3g}<extra></extra>",
-    )
-    y = style.category_axis(autorange="reversed")
-    return style.figure([trace], x=x, y=y, height=style.rows_height(len(factors)))
 
 
 def marker_line(x: object) -> dict[str, object]:

@@ -6,7 +6,7 @@ from datetime import date
 import polars as pl
 
 from factorglass.arrays import Floats
-from factorglass.figures import style
+from factorglass.figures import charts, style
 from factorglass.figures.explanation.day import shades
 from factorglass.figures.explanation.stock import marker_line
 from factorglass.figures.glossary import Glossary
@@ -46,7 +46,7 @@ def paths(rows: pl.DataFrame, labels: Mapping[str, str], day: date, y: str | dic
         traces.append(style.line(own["date"], own[:, 2], label, mode="lines" if len(own) > 1 else "markers"))
     legend = {"orientation": "v", "x": 1.01, "y": 1, "font": {"size": 11}}
     shapes = [marker_line(str(day))]
-    return style.figure(traces, x=_dates(), y=y, height=360, shapes=shapes, legend=legend)
+    return style.figure(traces, x=charts.date_axis(), y=y, height=360, shapes=shapes, legend=legend)
 
 
 def against_benchmark(values: pl.DataFrame, benchmark: str) -> Figure:
@@ -59,7 +59,7 @@ def against_benchmark(values: pl.DataFrame, benchmark: str) -> Figure:
         style.line(days, own, "Portfolio", line={"width": 2.6, "color": style.POSITIVE}),
     ]
     y = style.axis(f"Return since the close of {days[0]}", tickformat="+.1%", hoverformat="+.2%")
-    return style.figure(traces, x=_dates(), y=y, height=400, hovermode="x unified")
+    return style.figure(traces, x=charts.date_axis(), y=y, height=400, hovermode="x unified")
 
 
 def stock_returns(returns: pl.Series, labels: Sequence[str], links: Sequence[str]) -> Figure:
@@ -70,7 +70,3 @@ def stock_returns(returns: pl.Series, labels: Sequence[str], links: Sequence[str
     )
     x, y = style.axis("Return, close to close", tickformat="+.1%"), style.category_axis(autorange="reversed")
     return style.figure([trace], x=x, y=y, height=style.rows_height(len(labels), 25))
-
-
-def _dates() -> dict[str, object]:
-    return style.axis("Date", type="date", tickformat="%Y-%m-%d", nticks=8)
