@@ -94,6 +94,10 @@ class Fitting:
             raise SettingsError(
                 "Grids, early stopping, shrinkage, selectors and pruning need `windows.folds` of 1 or more."
             )
+        if not daily and self.selectors and self.windows.fold_style == "blocks":
+            raise SettingsError(
+                "Selectors need `windows.fold_style: expanding`: blocks judge them on rows that they saw."
+            )
         if not daily and (self.pruning.by_period or self.pruning.curve):
             raise SettingsError("Pruning by period, and pruning curves, are for daily windows.")
 

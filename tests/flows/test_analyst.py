@@ -22,7 +22,7 @@ FROM_REPORTS = (
     "models.lightgbm.match=spread",
     "models.linear.decorrelate_within=date",
 )
-START, CUT = date(2022, 6, 1), date(2022, 7, 20)
+START, CUT = date(2022, 6, 1), date(2022, 7, 28)
 
 
 def published(run_study, folder, data, *changes, **options):
