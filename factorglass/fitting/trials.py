@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -55,6 +56,7 @@ class Trials:
         self._targets: dict[Target, Floats] = {}
         self._trained: dict[tuple[object, ...], Trained] = {}
         self._masks: dict[tuple[object, ...], list[tuple[float, Flags]]] = {}
+        self._binned: dict[Fold, tuple[str, dict[int | None, Any]]] = {}
 
     def target(self, kind: Target) -> Floats:
         if kind not in self._targets:
@@ -113,6 +115,16 @@ class Trials:
             self._masks[key] = candidates(selector, X, examples.y, classes=spec.classifies, seed=self.seed)
         return {setting: candidate.narrowed(mask) for setting, mask in self._masks[key]}
 
+    def _shared_bins(self, candidate: Candidate, fold: Fold | None) -> dict[int | None, Any] | None:
+        """A grid's points learn from the same rows, which are binned once. A fold keeps only the newest."""
+        spec = candidate.spec
+        if fold is None or not spec.grid or spec.decorrelate:
+            return None
+        key = repr(candidate.with_settings(**spec.grid_points[0]))
+        if fold not in self._binned or self._binned[fold][0] != key:
+            self._binned[fold] = key, {}
+        return self._binned[fold][1]
+
     def _train(self, candidate: Candidate, fold: Fold | None) -> Trained:
         spec = candidate.spec
         key = (repr(spec), repr(candidate.start), candidate.columns, fold)
@@ -122,7 +134,12 @@ class Trials:
                 start = self._train(Candidate(candidate.start, candidate.columns), fold).model
             valid = self.validation_examples(spec, fold) if fold and spec.early_stopping_rounds else None
             how = Training(
-                spec, self.seed, self.hardware.threads, self.hardware.device, booster=candidate.booster
+                spec,
+                self.seed,
+                self.hardware.threads,
+                self.hardware.device,
+                booster=candidate.booster,
+                binned=self._shared_bins(candidate, fold),
             )
             columns = np.array(candidate.columns, np.int64)
             self._trained[key] = train(self._learned_from(spec, fold), valid, columns, how, start)

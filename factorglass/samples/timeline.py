@@ -12,6 +12,7 @@ from factorglass.samples.settings import Label, Sampling
 
 # Longer than any exchange holiday: a supplied date further from a trading day has no bars.
 MAX_DAYS_FROM_BARS = np.timedelta64(20, "D")
+_LONGEST_HOLIDAY = np.timedelta64(10, "D")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def build_timeline(
     rows = np.searchsorted(calendar, dates, side="right") - 1
     if label.horizon == "next":
         ends = np.append(rows[1:], len(calendar))
-        ends[:-1][dates[1:] > calendar[-1] + MAX_DAYS_FROM_BARS] = len(calendar)
+        ends[:-1][dates[1:] > _complete_until(calendar[-1], inputs)] = len(calendar)
     else:
         ends = rows + (_steps(label.horizon, spacing) if supplied_label else label.horizon)
     ends += label.prices == "vwap" and not supplied_label
@@ -47,6 +48,13 @@ def build_timeline(
         1 if label.horizon == "next" else _steps(label.horizon, days_apart),
         _periods_per_year(dates),
     )
+
+
+def _complete_until(last: np.datetime64, inputs: Inputs) -> np.datetime64:
+    """The latest day up to which data that end on `last` may lack no session."""
+    listed = distinct_days(inputs["calendar"]) if "calendar" in inputs else np.zeros(0, "datetime64[D]")
+    ahead = listed[listed > last]
+    return ahead[0] - np.timedelta64(1, "D") if len(ahead) else last + _LONGEST_HOLIDAY
 
 
 def _spacing(days: Days) -> int:
