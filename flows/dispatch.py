@@ -19,6 +19,13 @@ Batch = Sequence[Job]
 _IN_FLIGHT = 256
 
 
+class _Whole(opaque[Any]):
+    """Spares Prefect a search of every field for futures. Pickling for Dask breaks `opaque` itself."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Whole, (self.unwrap(),)
+
+
 class Dispatcher:
     def __init__(self) -> None:
         self._variants: dict[tuple[Task[..., Any], bool], Task[..., Any]] = {}
@@ -39,8 +46,7 @@ class Dispatcher:
                 while queue and room[on_gpu] and ended.empty():
                     batch = queue.popleft()
                     with _placement(execution, on_gpu):
-                        # `opaque` spares Prefect a search of every field for futures.
-                        future = self._variant(task, on_gpu).submit(opaque(context), opaque(batch))
+                        future = self._variant(task, on_gpu).submit(_Whole(context), _Whole(batch))
                     running[future] = batch
                     room[on_gpu] -= 1
                     future.add_done_callback(ended.put)

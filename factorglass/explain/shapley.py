@@ -9,6 +9,7 @@ import numpy as np
 from factorglass.arrays import Floats
 from factorglass.errors import InputError
 from factorglass.explain.contributions import base_value, contributions
+from factorglass.explain.gpu import Device, booster_shap, takes_gpu
 from factorglass.explain.subject import Feature, Subject, subject_of
 from factorglass.explain.threads import over_rows
 from factorglass.explain.tree_importance import split_counts
@@ -23,20 +24,26 @@ if TYPE_CHECKING:
 _MOST_INTERACTION_VALUES = 500_000_000  # 4 GB
 
 
-def shap_values(model: Any, X: Any, *, background: Any = None, n_jobs: int | None = None) -> shap.Explanation:
+def shap_values(
+    model: Any, X: Any, *, background: Any = None, n_jobs: int | None = None, device: Device = "auto"
+) -> shap.Explanation:
     """Exact SHAP values, (rows, features), or (rows, features, classes) for more than two classes.
 
     With the base they sum to the model's margin: a booster's raw score, a forest's probability. Trees are
     explained against their own training rows; a library's linear model against the mean of `background`, or
-    else of X. NaN takes the way that the model sends it.
+    else of X. NaN takes the way that the model sends it. `auto` takes a GPU, if there is one, for a large
+    batch of an XGBoost model.
     """
     import shap
 
     subject = subject_of(model, X, background=background, least_rows=0)
     bases = np.tile([base_value(output) for output in subject.model.outputs], (len(subject.X), 1))
     classes = subject.model.classes if len(subject.model.outputs) > 1 else None
+    values = (
+        booster_shap(model, subject) if takes_gpu(model, subject, device) else shap_array(subject, n_jobs)
+    )
     return shap.Explanation(
-        without_single_output(shap_array(subject, n_jobs)),
+        without_single_output(values),
         base_values=without_single_output(bases),
         data=subject.X.copy(order="K"),
         feature_names=subject.names,

@@ -33,6 +33,11 @@ class Subject:
             return int(feature)
         raise SettingsError(f"There is no feature {feature!r}. {nearest(str(feature), self.names)}")
 
+    @property
+    def model_columns(self) -> list[int]:
+        """The column of each feature, in the order that the model was fitted with."""
+        return _places(self.model, self.names)
+
     def encoded(self, column: int, values: Any) -> Columns:
         """Values of one feature, as they would stand in X."""
         if column in self.levels:
