@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 
 from configs.execution import Execution
 from configs.gate import Gate
-from factorglass.alpha.settings import Alpha
+from factorglass.alpha.settings import WITH_BASE, Alpha
 from factorglass.errors import SettingsError, nearest
 from factorglass.fitting.settings import BLEND, Fitting, Pruning
 from factorglass.mining.settings import MiningSettings
@@ -103,7 +103,7 @@ class Recipe(BaseModel):
             raise SettingsError(
                 f"A portfolio names no model: {pattern!r}. {nearest(pattern, self.scored_models)}"
             )
-        label, plus = portfolio.name or portfolio.label, " + base" * portfolio.with_base
+        label, plus = portfolio.name or portfolio.label, WITH_BASE * portfolio.with_base
         return [
             replace(
                 portfolio,

@@ -1,8 +1,11 @@
 """What each model adds to the base model: correlations, ICs and returns on paper."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from itertools import permutations
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -14,10 +17,12 @@ from factorglass.evaluation.panel import as_matrix, date_slices
 from factorglass.evaluation.performance import performance
 from factorglass.evaluation.significance import mean_test
 from factorglass.kernels.cross_section import row_correlation
-from factorglass.models.saving import ModelSet
 from factorglass.portfolio.results import TRADING_DAYS_A_YEAR
 from factorglass.preprocessing import steps
 from factorglass.preprocessing.neutralise import residuals
+
+if TYPE_CHECKING:
+    from factorglass.models.saving import ModelSet
 
 Record = dict[str, object]
 Tables = dict[str, pl.DataFrame]
@@ -107,6 +112,16 @@ def _paper_returns(stocks: pl.DataFrame, scores: Floats) -> tuple[Floats, Floats
     return (weights * neutral).sum(axis=0), np.nan_to_num(held[tradable]) @ weights
 
 
+def increment_figures(increment: Floats, base_returns: Floats, periods_per_year: float) -> dict[str, float]:
+    figures = performance(increment, None, periods_per_year)
+    return {
+        "increment_return": figures["annual_return"],
+        "increment_volatility": figures["volatility"],
+        "increment_sharpe": figures["sharpe"],
+        "increment_correlation": float(row_correlation(increment, base_returns)),
+    }
+
+
 def summary_table(
     tables: Mapping[str, pl.DataFrame], base_model: str, *, overlap: int, periods_per_year: float
 ) -> pl.DataFrame:
@@ -114,10 +129,8 @@ def summary_table(
     by_model = tables["alpha_dates"].partition_by("model", as_dict=True)
     base_returns, records = by_model[base_model,]["realised"].to_numpy(), []
     for (model,), rows in by_model.items():
-        ic, increment = mean_test(rows["ic"].to_numpy(), overlap), rows["increment"].to_numpy()
-        own, added = (
-            performance(one, None, periods_per_year) for one in (rows["realised"].to_numpy(), increment)
-        )
+        ic = mean_test(rows["ic"].to_numpy(), overlap)
+        own = performance(rows["realised"].to_numpy(), None, periods_per_year)
         fits, expected = tables["alpha_fits"].filter(model=model), rows["expected"].sum()
         record: Record = {
             "model": model,
@@ -127,9 +140,7 @@ def summary_table(
             "base_correlation": rows["base_correlation"].mean(),
             **{name: own[name] for name in ("annual_return", "sharpe")},
             "realised_over_expected": float(rows["realised"].sum()) / float(expected) if expected else None,
-            "increment_return": added["annual_return"],
-            **{f"increment_{name}": added[name] for name in ("volatility", "sharpe")},
-            "increment_correlation": float(row_correlation(increment, base_returns)),
+            **increment_figures(rows["increment"].to_numpy(), base_returns, periods_per_year),
         }
         records.append(record)
     return conform("alpha_summary", records)

@@ -8,6 +8,8 @@ from annotated_types import Gt, MinLen
 BASE = "base"
 """In a model's `factors`: the base factors."""
 UNDECORRELATED = "-raw"
+WITH_BASE = " + base"
+"""In a portfolio's name, after the model whose scores are summed with the base model's."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,9 @@ class Examples:
     label_ends: Days | None = None
 
     def date_spans(self) -> list[slice]:
-        changes = [] if self.days is None else np.flatnonzero(self.days[1:] != self.days[:-1]) + 1
+        if self.days is None:
+            return [slice(0, len(self.y))]
+        changes = np.flatnonzero(self.days[1:] != self.days[:-1]) + 1
         return [slice(*bounds) for bounds in pairwise([0, *changes, len(self.y)])]
 
     def overlap(self) -> int:

@@ -15,10 +15,8 @@ class Square(Factor):
 
 
 def square_of(factor: Factor) -> Square:
-    description = f"The square of standardised {factor.name}"
-    return Square(
-        **vars(factor) | {"name": factor.name + SQUARED, "description": description, "direction": 0}
-    )
+    name, description = factor.name + SQUARED, f"The square of standardised {factor.name}"
+    return Square(name, factor.family, description, 0, factor.inputs, factor.history, factor.compute)
 
 
 def squared(values: Floats) -> Floats:

@@ -104,6 +104,8 @@ def test_a_portfolio_with_the_base_trades_and_explains_the_sum(from_reports):
     )
     assert summed["score"].to_list() == pytest.approx(summed["total"].to_list())
     parts = from_reports.table("portfolio_attribution").filter(strategy=name, date=first["date"][0]).collect()
+    traded = next(block for block in alpha.sections(from_reports)[1].blocks if block.title == "Traded")
+    assert traded.rows["strategy"].to_list() == [name]
     assert parts["portfolio"].sum() == pytest.approx(summed["weight"].dot(summed["total"]), rel=1e-4)
 
 

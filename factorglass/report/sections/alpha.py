@@ -4,13 +4,15 @@ from typing import Any
 
 import polars as pl
 
-from factorglass.alpha.settings import UNDECORRELATED
+from factorglass.alpha.increment import increment_figures
+from factorglass.alpha.settings import UNDECORRELATED, WITH_BASE
 from factorglass.evaluation.comparison import main_model
 from factorglass.figures import charts
 from factorglass.figures.glossary import Glossary
 from factorglass.figures.style import Figure
+from factorglass.portfolio.results import TRADING_DAYS_A_YEAR
 from factorglass.report import about
-from factorglass.report.blocks import Block, Chart, Choice, Note, Section, Table, shown
+from factorglass.report.blocks import Block, Chart, Choice, Section, Table, shown
 from factorglass.store.reader import Published
 
 Columns = dict[str, str | tuple[str, str]]
@@ -147,6 +149,7 @@ def _increment(
     )
     return [
         Table("By model", summary, columns | _INCREMENT, caption),
+        *_traded_increments(study, alpha["base_model"]),
         Chart("What each model adds", _summed(dated, "increment", "Summed return", looks, "%"), half=True),
         Chart(
             "Each model alone: expected against realised",
@@ -154,6 +157,28 @@ def _increment(
             half=True,
         ),
     ]
+
+
+def _traded_increments(study: Published, base: str) -> list[Block]:
+    """Each portfolio `with_base` that has a namesake on the base model alone."""
+    if not study.has("portfolio_returns"):
+        return []
+    days = study.table("portfolio_returns").select("strategy", "date", "return").collect()
+    returns, records = days.partition_by("strategy", as_dict=True), []
+    for (name,), own in returns.items():
+        if (alone := returns.get((f"{base}: {name.partition(WITH_BASE + ': ')[2]}",))) is not None:
+            both = own.join(alone, "date", suffix="_base", maintain_order="left")
+            increment, reference = (
+                (both["return"] - both["return_base"]).to_numpy(),
+                both["return_base"].to_numpy(),
+            )
+            records.append({"strategy": name} | increment_figures(increment, reference, TRADING_DAYS_A_YEAR))
+    caption = (
+        "Under the exchanges' rules and after costs: the portfolio less the same on the base model alone."
+    )
+    return [Table("Traded", pl.DataFrame(records), {"strategy": "Portfolio"} | _INCREMENT, caption)] * bool(
+        records
+    )
 
 
 def _windows(study: Published, summary: pl.DataFrame) -> Section:
@@ -179,9 +204,9 @@ def _windows(study: Published, summary: pl.DataFrame) -> Section:
                 *_weights(study, weights, model),
             ]
     finding = (
-        f"Of {about.counted(len(fits), 'fit')} in {about.counted(fits['date'].n_unique(), 'window')}, "
-        f"{len(flagged)} missed the required significance on the validation folds, and {len(void)} had no "
-        "positive slope and so gave every stock the same score."
+        f"Over {about.counted(fits['date'].n_unique(), 'window')}, {len(flagged)} of the "
+        f"{about.counted(fits['significant'].count(), 'fit')} that had to be significant out of fold were not. "
+        f"{about.counted(len(void), 'fit')} had no positive slope, and so gave every stock the same score."
     )
     return Section("Calibration by window", finding, [Choice("Model", options)])
 
@@ -219,8 +244,8 @@ def _family(study: Published) -> Section:
         "with the values one label's length earlier."
     )
     blocks: list[Block] = [Table("By factor", means, columns, caption)]
-    thinnest, widest = family.row(0, named=True), family.row(-1, named=True)
-    if thinnest["coverage"] is not None and thinnest["coverage"] < 1:
+    least, most = family["coverage"][0], family["coverage"][-1]
+    if least != 1:
         looks = charts.factor_looks(family["factor"].head(_MOST_CHARTED).to_list(), glossary)
         figure = charts.over_time(
             rows,
@@ -233,12 +258,6 @@ def _family(study: Published) -> Section:
             height=420,
         )
         blocks.append(Chart("Coverage", figure))
-    else:
-        blocks.append(
-            Note("Every factor has a value for every stock, so any gaps were filled before they came.")
-        )
-    finding = (
-        f"The family's {about.counted(len(family), 'factor')} cover from "
-        f"{shown(thinnest['coverage'], '.0%')} to {shown(widest['coverage'], '.0%')} of the universe."
-    )
+    span = " to ".join(dict.fromkeys(shown(share, ".0%") for share in (least, most)))
+    finding = f"The family has {about.counted(len(family), 'factor')}, covering {span} of the universe."
     return Section("The new factors", finding, blocks)
