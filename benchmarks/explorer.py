@@ -1,7 +1,7 @@
 """The explorer in headless Chromium: the first view, each click of the path, and the server's peak memory.
 
 Every click after the first view lands on a date that the server hasn't explained yet. Times run until the
-browser has drawn every chart.
+browser has drawn every chart on the screen.
 """
 
 import shutil
@@ -25,9 +25,9 @@ _FLAGS = (
     "--disable-component-update --disable-sync"
 )
 _DRAWN = """before => location.search !== before
-    && document.querySelector("main")?.dataset.address === location.search
-    && [...document.querySelectorAll(".dash-graph")].every(
-        chart => chart.querySelector(".main-svg") && !chart.matches(".dash-graph--pending"))"""
+    && document.querySelector("main")?.dataset.address === JSON.stringify(location.search)
+    && [...document.querySelectorAll(".chart")].every(chart => chart.getBoundingClientRect().top > innerHeight
+        || (shown.get(chart) === chart.dataset.figure && chart.querySelector(".main-svg")))"""
 
 
 @contextmanager
@@ -62,7 +62,7 @@ def after(page: Page, action: Callable[[], object]) -> None:
 
 
 def click_link(page: Page, text: str) -> None:
-    after(page, page.get_by_role("link", name=text).first.click)
+    after(page, page.locator("a", has_text=text).first.click)
 
 
 def click_shape(page: Page, selector: str, position: int = 0) -> None:

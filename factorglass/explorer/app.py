@@ -9,7 +9,8 @@ from threading import Lock, Thread
 from typing import Any
 
 import flask
-from dash import ALL, ClientsideFunction, Dash, Input, Output, dcc, html
+import plotly.io.json
+from dash import ALL, MATCH, ClientsideFunction, Dash, Input, Output, dcc, html
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from factorglass import report
@@ -21,28 +22,31 @@ from factorglass.explorer.site import Site, view_of
 from factorglass.figures.style import FONT
 
 HOST = "127.0.0.1"
-_QUIET_SECONDS = 0.6
+_QUIET_SECONDS = 1.0
 
 
 def create_app(site: Site) -> Dash:
     """One callback draws the page from its address; controls and clicks only change the address."""
+    # Dash's other encoder looks into pandas, and fails while another thread is still importing that.
+    plotly.io.json.config.default_engine = "json"
     app = Dash(
         __name__,
         title="Factorglass",
         update_title="",
         external_stylesheets=["/report.css"],
+        external_scripts=["/plotly.js"],
         suppress_callback_exceptions=True,
     )
     app.layout = html.Div([dcc.Location("address", refresh=False), html.Div(id="screen")])
     app.callback(Output("screen", "children"), Input("address", "search"))(
         lambda search: screen(site, search or "")
     )
-    controls = {"control": ALL, "clears": ALL, "was": ALL}
-    for name, source in (
-        ("choose", Input(controls, "value")),
-        ("follow", Input({"chart": ALL}, "clickData")),
+    every, one = (dict.fromkeys(("control", "clears", "was"), which) for which in (ALL, MATCH))
+    for name, *wiring in (
+        ("choose", Input(every, "value")),
+        ("search", Output(one, "options"), Input(one, "search_value")),
     ):
-        app.clientside_callback(ClientsideFunction("factorglass", name), source, prevent_initial_call=True)
+        app.clientside_callback(ClientsideFunction("factorglass", name), *wiring, prevent_initial_call=True)
     _add_routes(app.server, site)
     _keep_private(app)
     return app
@@ -53,6 +57,12 @@ def _add_routes(server: Any, site: Site) -> None:
     def stylesheet() -> flask.Response:
         shared = (Path(report.__file__).parent / "assets" / "page.css").read_text(encoding="utf-8")
         return flask.Response(f":root {{ --font: {FONT}; }}\n{shared}", mimetype="text/css")
+
+    @server.get("/plotly.js")
+    def plotly_script() -> flask.Response:
+        return flask.send_file(
+            Path(plotly.__file__).parent / "package_data" / "plotly.min.js", "text/javascript"
+        )
 
     @server.get("/export.csv")
     def export() -> flask.Response:

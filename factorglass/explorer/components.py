@@ -1,9 +1,9 @@
 """A view as Dash components, in the report's styles. React keeps all text as text."""
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import orjson
 from dash import dcc, html
 
 from factorglass.errors import UserError
@@ -13,6 +13,8 @@ from factorglass.explorer.view import Control, LinkedTable, Request, View, plain
 from factorglass.figures.style import CONFIG
 from factorglass.report.blocks import Block, Chart, Choice, Note, Table
 
+# A list of every stock would slow each page; the others are found by typing.
+_MOST_LISTED = 300
 _SIMULATED = (
     "Simulated market. These stocks, prices and results are made up, and say nothing about any real market."
 )
@@ -40,7 +42,7 @@ def screen(site: Site, search: str) -> list[Any]:
         )
     simulated = request is not None and request.study.manifest.simulated
     banner = [html.P(_SIMULATED, className="simulated")] * simulated
-    return [_navigation(address), html.Main([*banner, body], **{"data-address": search})]  # type: ignore[arg-type]
+    return [_navigation(address), html.Main([*banner, body], **_data(address=search))]
 
 
 def _current(address: Address) -> str:
@@ -50,7 +52,7 @@ def _current(address: Address) -> str:
 def _navigation(address: Address) -> Any:
     links = [
         dcc.Link(title, href=address.link(view=key), className="current" * (key == _current(address)))
-        for key, title in VIEWS.items()
+        for key, (title, _) in VIEWS.items()
     ]
     return html.Nav([dcc.Link("Factorglass", href="/", className="brand"), *links])
 
@@ -93,10 +95,12 @@ def _control(control: Control) -> Any:
     identity = {
         "control": control.key,
         "clears": query(**dict.fromkeys(control.clears)),
-        "was": json.dumps(control.value, ensure_ascii=False, separators=(",", ":")),
+        "was": orjson.dumps(control.value).decode(),
     }
+    options = [{"value": value, "label": label} for value, label in control.options.items()]
+    held = set(control.value if isinstance(control.value, list) else [control.value])
     dropdown = dcc.Dropdown(
-        [{"value": value, "label": label} for value, label in control.options.items()],
+        [one for at, one in enumerate(options) if at < _MOST_LISTED or one["value"] in held],
         control.value,
         id=identity,
         multi=several,
@@ -104,8 +108,17 @@ def _control(control: Control) -> Any:
         searchable=len(control.options) > 8,
         placeholder="None",
     )
-    kind = "control wide" if control.wide else "control"
-    return html.Div([html.Span(control.label), dropdown], className=f"{kind} control-{control.key}")
+    kind = f"control control-{control.key}{' wide' * control.wide}"
+    rest = _data(options=options) if len(options) > _MOST_LISTED else {}
+    return html.Div([html.Span(control.label), dropdown], className=kind, **rest)
+
+
+def _data(**values: object) -> dict[str, Any]:
+    """`data-` attributes that hold JSON, for explorer.js."""
+    return {
+        f"data-{name}": orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+        for name, value in values.items()
+    }
 
 
 def _flat(blocks: Sequence[Block]) -> Iterable[Chart | Table | Note]:
@@ -118,10 +131,9 @@ def _block(block: Chart | Table | Note) -> Any:
     if isinstance(block, Note):
         return html.P(block.text, className="note")
     if isinstance(block, Chart):
-        height = {"height": block.figure["layout"]["height"]}
-        # A chart is redrawn in place only as the same kind at the same size; Plotly keeps stale margins.
-        identity = {"chart": f"{block.title} {height['height']}"}
-        body = dcc.Graph(identity, figure=block.figure, config=CONFIG, style=height)  # type: ignore[arg-type]
+        # `dcc.Graph` draws a new chart three times over, so explorer.js draws them.
+        size = {"height": block.figure["layout"]["height"]}
+        body = html.Div(className="chart", style=size, **_data(figure={**block.figure, "config": CONFIG}))
     else:
         body = _table(block)
     caption = [html.Figcaption(block.caption)] * bool(block.caption)

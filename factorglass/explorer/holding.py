@@ -12,7 +12,6 @@ from factorglass.errors import SettingsError
 from factorglass.inspection.study import Study
 from factorglass.market.calendar import distinct_days, trading_days
 from factorglass.market.market import Market
-from factorglass.portfolio.engine import backtest
 from factorglass.portfolio.strategy import Strategy
 
 EQUAL_WEIGHT = "all"
@@ -90,6 +89,8 @@ def hold(study: Study, codes: Sequence[str], day: date, periods: int, benchmark:
 def _traded(
     inputs: dict[str, pl.LazyFrame], codes: Sequence[str], day: date, periods: int
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
+    from factorglass.portfolio.engine import backtest  # too slow to import before the first view
+
     strategy = Strategy("top", top=len(codes), rebalance_days=periods, capital=CAPITAL, styles=())
     # Without these columns, orders fill at the close, and none fills at a close on the price limit.
     closes = inputs | {"bars": inputs["bars"].drop("amount", "high", "low", strict=False)}

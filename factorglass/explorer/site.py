@@ -1,6 +1,5 @@
 """A store's studies, and the view that an address asks for."""
 
-import importlib
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,17 +10,21 @@ from factorglass.errors import StoreError, UserError
 from factorglass.explorer.address import Address
 from factorglass.explorer.cube import DATES_AT_ONCE, LONGEST_SPAN, Cube
 from factorglass.explorer.view import Request, View
-from factorglass.explorer.views.stock import TABS
+from factorglass.explorer.views.cube import cube_view
+from factorglass.explorer.views.picks import picks_view
+from factorglass.explorer.views.portfolio import portfolio_view
+from factorglass.explorer.views.stock import TABS, stock_view
+from factorglass.explorer.views.timeline import timeline_view
 from factorglass.inspection.study import open_study
 from factorglass.store.manifest import INPUTS
 from factorglass.store.reader import StoreReader
 
 VIEWS = {
-    "timeline": "Factors over time",
-    "cube": "SHAP cube",
-    "picks": "Stocks from factors",
-    "portfolio": "Portfolio",
-    "stock": "One stock",
+    "timeline": ("Factors over time", timeline_view),
+    "cube": ("SHAP cube", cube_view),
+    "picks": ("Stocks from factors", picks_view),
+    "portfolio": ("Portfolio", portfolio_view),
+    "stock": ("One stock", stock_view),
 }
 
 
@@ -47,13 +50,19 @@ class Site:
         with self._lock:
             return Request(self._cube(name, max(self._reader.versions(name))), address)
 
-    def warm(self, wait_until_idle: Callable[[], object] = lambda: None) -> None:
+    def warm(self, wait_until_idle: Callable[[], object]) -> None:
         """Open each view once, so that no click waits for a library, a kernel or the last year's files."""
-        searches = ["view=picks", "view=portfolio", *(f"view=stock&tab={tab}" for tab in TABS)]
+        searches = [
+            "",
+            "view=picks",
+            "view=portfolio",
+            "view=cube",
+            *(f"view=stock&tab={tab}" for tab in TABS),
+        ]
         for search in searches:
-            wait_until_idle()
             with suppress(UserError):  # the user gets this message on opening that view
                 view_of(self.request(Address.parse(search)))
+            wait_until_idle()
         request = self.request(Address({}))
         dates = request.cube.dates[-LONGEST_SPAN:]
         for stop in range(len(dates), 0, -DATES_AT_ONCE):
@@ -64,7 +73,4 @@ class Site:
 
 
 def view_of(request: Request) -> View:
-    """A view's module loads on first use, since the first page needs only its own."""
-    name = request.address.choice("view", VIEWS)
-    module = importlib.import_module(f"factorglass.explorer.views.{name}")
-    return getattr(module, f"{name}_view")(request)
+    return VIEWS[request.address.choice("view", VIEWS)][1](request)

@@ -55,6 +55,11 @@ def plain_options(values: Iterable[object]) -> dict[str, str]:
     return {str(value): str(value) for value in values}
 
 
+def by_forecast(stocks: pl.DataFrame) -> list[str]:
+    """The codes of a date's `Study.outcomes`, the highest forecast first."""
+    return stocks.sort("forecast", descending=True, maintain_order=True)["code"].to_list()
+
+
 def number_control(key: str, label: str, value: int, usual: Iterable[int]) -> Control:
     return Control(key, label, plain_options(sorted({value, *usual})), str(value))
 
@@ -104,12 +109,12 @@ class Request:
         return chosen
 
     def date_control(self, dates: Sequence[date]) -> Control:
-        return Control("date", "Date", plain_options(dates), str(self.day), clears=("end", "tree"))
+        return Control("date", "Date", plain_options(dates[::-1]), str(self.day), clears=("end", "tree"))
 
     def period_controls(self) -> list[Control]:
         return [
             number_control("span", "Dates shown", self.span, (20, DEFAULT_SPAN, 120, LONGEST_SPAN)),
-            Control("end", "Up to", plain_options(self.cube.dates), str(self.period[-1])),
+            Control("end", "Up to", plain_options(self.cube.dates[::-1]), str(self.period[-1])),
         ]
 
     def factor_control(self, key: str, label: str, known: Iterable[str], value: str | list[str]) -> Control:

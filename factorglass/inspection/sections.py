@@ -103,8 +103,8 @@ def day_section(explained: ExplainedDate, orders: Sequence[str]) -> Section:
         glossary,
         unit=unit,
         labels=labels,
-        most_factors=12,
-        most_rows=200,
+        most_factors=10,
+        most_rows=150,
     )
     forces = {}
     for order in orders:
@@ -171,7 +171,7 @@ def factor_section(
         curve=(shape.level, shape.effect),
         unit=f"Contribution, {explained.unit}",
         labels=_labels(explained),
-        most_rows=800,
+        most_rows=600,
     )
     own = None
     if code:

@@ -19,9 +19,48 @@ window.dash_clientside = {
         return go(change);
       }
     },
-    follow() {
-      const link = dash_clientside.callback_context.triggered[0]?.value?.points[0].customdata;
-      if (link) go(link);
+    search(typed) {
+      const { control, was } = dash_clientside.callback_context.inputs_list[0].id;
+      const all = document.querySelector(`.control-${control}`)?.dataset.options;
+      if (!all) return dash_clientside.no_update;
+      const held = [JSON.parse(was)].flat();
+      const text = (typed ?? "").trim().toLowerCase();
+      const options = JSON.parse(all);
+      const found = new Set(options.filter(({ label }) => label.toLowerCase().includes(text)).slice(0, 100));
+      return options.filter((option) => found.has(option) || held.includes(option.value));
     },
   },
 };
+
+// Each chart on the page, with the figure that it shows.
+const shown = new Map();
+let drawing = false;
+
+// One chart at a time from the top, so that the first is on screen before the rest are done.
+async function drawCharts() {
+  if (drawing) return;
+  drawing = true;
+  for (const [chart, figure] of shown) {
+    if (chart.isConnected && chart.dataset.figure === figure) continue;
+    Plotly.purge(chart);
+    shown.delete(chart);
+  }
+  const chart = [...document.querySelectorAll(".chart")].find((one) => !shown.has(one));
+  try {
+    if (!chart) return;
+    shown.set(chart, chart.dataset.figure);
+    await Plotly.newPlot(chart, JSON.parse(chart.dataset.figure));
+    chart.on("plotly_click", ({ points }) => typeof points[0].customdata === "string" && go(points[0].customdata));
+  } finally {
+    drawing = false;
+    if (chart) requestAnimationFrame(() => setTimeout(drawCharts));
+  }
+}
+
+addEventListener("DOMContentLoaded", () =>
+  new MutationObserver(drawCharts).observe(document.body, {
+    subtree: true,
+    childList: true,
+    attributeFilter: ["data-figure"],
+  }),
+);

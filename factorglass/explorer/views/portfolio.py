@@ -4,7 +4,7 @@ import polars as pl
 
 from factorglass.errors import SettingsError
 from factorglass.explorer.holding import benchmarks, hold
-from factorglass.explorer.view import Control, LinkedTable, Request, View, number_control
+from factorglass.explorer.view import Control, LinkedTable, Request, View, by_forecast, number_control
 from factorglass.explorer.views.picks import MOST_STOCKS, best_stocks
 from factorglass.figures.explorer.stocks import against_benchmark, stock_returns
 from factorglass.report.blocks import Chart, Note, Section
@@ -44,7 +44,7 @@ def portfolio_view(request: Request) -> View:
         request.date_control(study.forecast_dates),
         number_control("hold", "Trading days" if traded else "Dates held", periods, (1, 5, 20, 60, 120)),
         Control("index", "Benchmark", names, benchmark, wide=True),
-        request.stock_control("codes", "Stocks", stocks["code"], codes),
+        request.stock_control("codes", "Stocks", by_forecast(stocks), codes),
     ]
     return View(
         Section("Portfolio", finding, blocks),

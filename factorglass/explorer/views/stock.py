@@ -5,7 +5,7 @@ from functools import partial
 
 import polars as pl
 
-from factorglass.explorer.view import Control, Request, View, number_control, plain_options
+from factorglass.explorer.view import Control, Request, View, by_forecast, number_control, plain_options
 from factorglass.inspection import sections
 from factorglass.inspection.document import basis
 from factorglass.inspection.explained import ExplainedDate, side_by_side
@@ -28,12 +28,12 @@ def stock_view(request: Request) -> View:
     study, address, day = request.study, request.address, request.day
     chosen = address.choice("basis", list(_BASES)[:: 1 if day in study.forecast_dates else -1])
     explained = study.explain(day, request.model, hindsight=chosen == "hindsight")
-    best = [*sections.extremes(explained, 1)["code"], explained.codes[0]][0]
-    code, tab = explained.codes[explained.row(address.text("code") or best)], address.choice("tab", TABS)
+    codes, tab = by_forecast(explained.stocks), address.choice("tab", TABS)
+    code = explained.codes[explained.row(address.text("code") or codes[0])]
     section, own, export = _tab(request, explained, tab, code)
     controls = [
         request.date_control(study.fit_dates if explained.hindsight else study.forecast_dates),
-        request.stock_control("code", "Stock", explained.codes, code),
+        request.stock_control("code", "Stock", codes, code),
         *[Control("basis", "Explain", _BASES, chosen, clears=("tree",))] * study.is_daily,
         *own,
     ]
@@ -48,9 +48,7 @@ def _tab(
     address, contributions = request.address, partial(explained.contributions, code)
     match tab:
         case "lime":
-            columns = {"factor": pl.String, "weight": pl.Float64}
-            weights = lambda: pl.DataFrame(explained.lime(code).ranking(), columns, orient="row")  # noqa: E731
-            return sections.lime_section(explained, code), [], weights
+            return sections.lime_section(explained, code), [], partial(_lime_weights, explained, code)
         case "day":
             orders = ["prediction", "similarity", *explained.numeric]
             order = address.choice("order", orders)
@@ -81,6 +79,11 @@ def _tab(
         case "sectors":
             return sections.sector_section(explained), [], explained.sectors
     return sections.stock_section(explained, code), [], contributions
+
+
+def _lime_weights(explained: ExplainedDate, code: str) -> pl.DataFrame:
+    columns = {"factor": pl.String, "weight": pl.Float64}
+    return pl.DataFrame(explained.lime(code).ranking(), columns, orient="row")
 
 
 def _interactions(explained: ExplainedDate, code: str) -> pl.DataFrame:
