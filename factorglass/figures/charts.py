@@ -56,7 +56,7 @@ def thinned(rows: pl.DataFrame, value: str, most: int, how: Thinning = "last") -
     if len(rows) <= most:
         return rows
     runs = rows.group_by(run=pl.int_range(pl.len()) * most // pl.len(), maintain_order=True)
-    return runs.agg(pl.col("date").last(), getattr(pl.col(value), how)())
+    return runs.agg(pl.col("date").last(), getattr(pl.col(value), how)()).drop("run")
 
 
 def over_time(
@@ -198,7 +198,8 @@ def panels(
     """Small charts side by side, each under its name and with its own x and y of `axes`."""
     across = min(across, max(len(drawn), 1))
     down = max(math.ceil(len(drawn) / across), 1)
-    traces, layout, titles = [], {}, []
+    traces, titles = [], []
+    layout: dict[str, Any] = {}
     for place, ((name, own), (x, y)) in enumerate(zip(drawn.items(), axes, strict=True)):
         suffix = str(place + 1) if place else ""
         traces += [trace | {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"} for trace in own]

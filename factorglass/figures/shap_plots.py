@@ -72,7 +72,7 @@ def dependence(
         traces = [style.dots(x[rows], shap[rows], marker=marker, **_hover(names, hover))]
     if curve:
         traces.append(style.line(*curve, "Mean in each tenth", style.INK))
-    colours = {"coloraxis": _low_to_high(other[0])} if other else {}
+    colours: Figure = {"coloraxis": _low_to_high(other[0])} if other else {}
     return style.figure(traces, x=f"{factor}, as the model reads it", y=unit, **colours)
 
 
@@ -101,7 +101,9 @@ def _coloured_dots(x: Floats, y: Floats, by: Floats, labels: Sequence[str] | Non
             x[rows],
             y[rows],
             marker={"size": 5, "opacity": 0.75, **colour},
-            **_hover(None if labels is None else [labels[row] for row in np.flatnonzero(rows)], hover),
+            **_hover(
+                None if labels is None else [labels[row] for row in np.flatnonzero(rows).tolist()], hover
+            ),
         )
         for rows, colour in ((~known, {"color": "#aab3bd"}), (known, shade))
         if rows.any()

@@ -127,7 +127,7 @@ def dots(x: Any, y: Any, name: str = "", **trace: Any) -> Trace:
 
 def band(x: Any, low: Any, high: Any, name: str = "", colour: str = NEGATIVE) -> list[Trace]:
     """The two traces that shade from `low` to `high`."""
-    edge = {"mode": "lines", "line": {"width": 0}}
+    edge: Trace = {"mode": "lines", "line": {"width": 0}}
     return [
         line(x, low, **edge, hoverinfo="y"),
         line(x, high, name, **edge, hoverinfo="y", fill="tonexty", fillcolor=faded(colour)),

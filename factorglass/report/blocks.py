@@ -18,8 +18,12 @@ def shown(value: object, spec: str = "") -> str:
     return format(value, spec)
 
 
+class Block:
+    """One piece of a section."""
+
+
 @dataclass(frozen=True)
-class Chart:
+class Chart(Block):
     title: str
     figure: Figure
     caption: str = ""
@@ -28,10 +32,10 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Block):
     title: str
     rows: pl.DataFrame
-    columns: Mapping[str, str | tuple[str, str]]
+    columns: Mapping[str, Sequence[str]]
     """By column: a heading, or for numbers a heading and a format. One absent or all null is left out."""
     caption: str = ""
     half: bool = False
@@ -51,19 +55,16 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Note:
+class Note(Block):
     text: str
 
 
 @dataclass(frozen=True)
-class Choice:
+class Choice(Block):
     """A drop-down list that shows one option's blocks at a time, the first to begin with."""
 
     label: str
-    options: Mapping[str, Sequence["Block"]]
-
-
-Block = Chart | Table | Note | Choice
+    options: Mapping[str, Sequence[Block]]
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def _verdict(low: float | None, high: float | None) -> str:
 
 
 def findings(studies: Sequence[Published], found: Comparison) -> tuple[str, str]:
-    """Of the forecasts and of the test errors, for each later study's main model; empty where there are none."""
+    """Of each later study's main model: its forecast, and its test error. Either may be empty."""
     forecasts, fits = [], []
     for study in studies if not found.same_labels else studies[1:]:
         for row in found.summary.filter(study=study.manifest.name, model=main_model(study)).iter_rows(

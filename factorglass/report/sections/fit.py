@@ -55,7 +55,7 @@ def _fit_blocks(study: Published, errors: pl.DataFrame) -> list[Block]:
     rows = _by_model(errors)
     sectors = rows.filter(model="sectors alone")["test"].first()
     rows = rows.with_columns(over_sectors=pl.col("test") - pl.lit(sectors, pl.Float64))
-    columns: dict[str, str | tuple[str, str]] = {
+    columns = {
         "model": "Model",
         "test": ("Explained, test", ".1%"),
         "over_sectors": ("Over sectors alone", "+.1%"),

@@ -184,7 +184,7 @@ def _attribution(study: Published, model: str, attribution: pl.DataFrame, points
 
 def _relaxed(rebalances: pl.DataFrame) -> list[Table]:
     rows = rebalances.filter(~pl.col("outcome").is_in(["optimal", "ranked"]))
-    columns: dict[str, str | tuple[str, str]] = {
+    columns = {
         "date": "Date",
         "outcome": "Outcome",
         "relaxed": "Limits relaxed",

@@ -43,7 +43,7 @@ def _pruning(study: Published, errors: pl.DataFrame) -> list[Section]:
     if not refits:
         return [Section("Pruning", "Pruning dropped no factor in any window.", blocks)]
     rows = pl.DataFrame([_effect(study, refit, counts, errors) for refit in refits]).fill_nan(None)
-    columns: dict[str, str | tuple[str, str]] = {
+    columns = {
         "model": "Refit",
         "dropped": ("Factors dropped a window", ".1f"),
         "mean": ("Change in test MSE", "+.3g"),

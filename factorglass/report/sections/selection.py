@@ -14,7 +14,7 @@ from factorglass.store.reader import Published
 
 _NONE = "(none)"
 _METRICS = {"auc": "AUC", "rank_ic": "RankIC", "mse": "MSE, negated"}
-_COLUMNS: dict[str, str | tuple[str, str]] = {
+_COLUMNS = {
     "learner": "Learner",
     "selector": "Selector",
     "features": ("Features", ".1f"),
