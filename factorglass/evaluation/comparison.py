@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import reduce
 from statistics import median_high
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -58,13 +59,16 @@ def main_model(study: Published) -> str:
     return BLEND if recipe["blend"] else list(recipe["models"])[-1]
 
 
-def target_of(study: Published, model: str) -> str:
-    """What a model learns. A refit or a selection takes after its learner, a blend after its first member."""
+def spec_of(study: Published, model: str) -> dict[str, Any]:
+    """A model's settings. A refit takes after its learner, and a blend after its first member."""
     recipe = study.manifest.recipe
     name = next(iter(recipe["blend"])) if model == BLEND else model
     learners = [learner for learner in recipe["models"] if f"{name}-".startswith(f"{learner}-")]
-    target = recipe["models"][max(learners, key=len)]["target"] if learners else "score"
-    return "return" if target == "winsorised" else target
+    return recipe["models"][max(learners, key=len)] if learners else {}
+
+
+def learns_return(study: Published, model: str) -> bool:
+    return spec_of(study, model).get("target") in ("return", "winsorised")
 
 
 def label_overlap(study: Published) -> int:
@@ -149,7 +153,7 @@ def _rank_ic(
 def _tested(study: Published, labels: pl.DataFrame, days: list[date]) -> pl.DataFrame:
     """Each test stock's squared error under each model, and under the mean of the study's training stocks."""
     rows = study.table("fitted", days).collect().join(labels, _KEY, maintain_order="left")
-    models = [model for model in rows["model"].unique() if target_of(study, model) == "return"]
+    models = [model for model in rows["model"].unique() if learns_return(study, model)]
     means = rows.filter(split="train").group_by("date").agg(mean=pl.col("label").mean())
     return (
         rows.filter(pl.col("model").is_in(models), split="test")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any, Literal
 
 import numpy as np
@@ -19,14 +20,11 @@ MOST_POINTS = 400
 
 
 def model_looks(models: Sequence[str]) -> Looks:
-    """A pruned refit takes its model's colour, dotted."""
-    parents = list(dict.fromkeys(model.removesuffix("-pruned") for model in models))
+    """A pruned or undecorrelated refit takes its model's colour, dotted."""
+    parents = {model: model.removesuffix("-pruned").removesuffix("-raw") for model in models}
+    colours = dict(zip(dict.fromkeys(parents.values()), cycle(style.PALETTE)))
     return {
-        model: (
-            style.PALETTE[parents.index(model.removesuffix("-pruned")) % len(style.PALETTE)],
-            "dot" if model.endswith("-pruned") else "solid",
-        )
-        for model in models
+        model: (colours[parent], "solid" if parent == model else "dot") for model, parent in parents.items()
     }
 
 

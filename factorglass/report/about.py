@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from factorglass.evaluation.comparison import main_model, target_of
+from factorglass.evaluation.comparison import learns_return, main_model, spec_of
 from factorglass.figures.glossary import Glossary
 from factorglass.figures.shap_plots import spaced
 from factorglass.report.blocks import shown
@@ -77,7 +77,12 @@ def label_phrase(study: Published) -> str:
 
 
 def shap_unit(study: Published, model: str) -> str:
-    return {"return": label_unit(study), "class": "log-odds"}.get(target_of(study, model), "score units")
+    spec = spec_of(study, model)
+    if spec.get("expected_return"):
+        return "% a day"
+    if learns_return(study, model):
+        return label_unit(study)
+    return "log-odds" if spec.get("target") == "class" else "score units"
 
 
 def described(rows: pl.DataFrame, glossary: Glossary) -> pl.DataFrame:

@@ -36,13 +36,17 @@ def sections(study: Published) -> list[Section]:
         [
             (learner if selector is None else f"{learner}-{selector}", learner, selector or _NONE)
             for learner in recipe["models"]
-            for selector in (None, *recipe["selectors"])
+            for selector in (
+                None,
+                *recipe["selectors"],
+                *["pruned"] * (recipe["pruning"]["method"] != "none"),
+            )
         ],
         ["model", "learner", "selector"],
         orient="row",
     )
-    results, trials = _results(study, pairs, trials), trials.join(pairs, "model")
-    dropped = about.rows_of(study, "pruned")
+    dropped, trials = about.rows_of(study, "pruned"), trials.join(pairs, "model")
+    results = _results(study, pairs, dropped)
     options = {
         learner: [
             *_learner_blocks(study, learner, trials.filter(learner=learner), dropped),
@@ -60,9 +64,15 @@ def sections(study: Published) -> list[Section]:
     return [Section("Feature selection", _finding(results), [table, Choice("Learner", options)])]
 
 
-def _results(study: Published, pairs: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
-    kept = trials.filter("chosen").group_by("model").agg(pl.col("features").mean())
-    parts, signals, portfolios = [kept], signal_figures(study), portfolio_figures(study)
+def _factors(study: Published) -> list[str]:
+    return [name for name in study.manifest.factors if name != SECTOR]
+
+
+def _results(study: Published, pairs: pl.DataFrame, dropped: pl.DataFrame) -> pl.DataFrame:
+    windows, count = len(study.manifest.tables["selection"]), len(_factors(study))
+    pairs = pairs.join(dropped.group_by("model").len(), "model", "left", maintain_order="left")
+    pairs = pairs.with_columns(features=count - pl.col("len").fill_null(0) / windows)
+    parts, signals, portfolios = [], signal_figures(study), portfolio_figures(study)
     if "auc" in signals.columns:
         layers = SignalDetail(study).top_layers
         parts.append(signals.select("auc", "rank_ic", model="signal"))
@@ -145,7 +155,7 @@ def _backtests(study: Published, pairs: pl.DataFrame) -> list[Chart]:
 def _kept_share(study: Published, fits: pl.DataFrame, dropped: pl.DataFrame) -> pl.DataFrame:
     """year, factor, share: how many of `fits`, each a date and a model, kept the factor."""
     year = pl.col("date").dt.year().alias("year")
-    factors = pl.DataFrame({"factor": [name for name in study.manifest.factors if name != SECTOR]})
+    factors = pl.DataFrame({"factor": _factors(study)})
     counts = dropped.join(fits, ["date", "model"], "semi").group_by(year, "factor").agg(dropped=pl.len())
     cells = fits.group_by(year).len().join(factors, how="cross").join(counts, ["year", "factor"], "left")
     return cells.select("year", "factor", share=1 - pl.col("dropped").fill_null(0) / pl.col("len"))
