@@ -47,10 +47,8 @@ class Market:
         ).collect()
         self.codes: pl.Series = self._bars["code"].unique().sort()
         # Row 0 of the padded arrays holds the last bar before `start`.
-        self._cells = (
-            np.searchsorted(self.dates, self._bars["date"].to_numpy(), side="right"),
-            self.columns_of(self._bars["code"]),
-        )
+        rows = self.rows_of_column(self._bars["date"]) + 1
+        self._cells = rows * len(self.codes) + self.columns_of(self._bars["code"])
         self._padded_columns: dict[str, Floats] = {}
 
     @property
@@ -65,6 +63,12 @@ class Market:
         """The row of the last trading day on or before each of `days`; -1 before the first."""
         return np.searchsorted(self.dates, days, side="right") - 1
 
+    def rows_of_column(self, days: pl.Series) -> Ints:
+        """`rows_of` for millions of dates, by a table that has a line for each calendar day."""
+        numbers = days.to_physical().to_numpy()
+        first, last = (numbers.min(), numbers.max()) if len(numbers) else (0, 0)
+        return self.rows_of(np.arange(first, last + 1).astype("datetime64[D]")).take(numbers - first)
+
     def columns_of(self, codes: pl.Series) -> Ints:
         """The column of each of `codes`; -1 for a stock without bars."""
         positions = codes.cast(pl.Enum(self.codes), strict=False).to_physical()
@@ -74,7 +78,7 @@ class Market:
         if column not in self._padded_columns:
             values = np.full((len(self.dates) + 1, len(self.codes)), np.nan)
             if column in self._bars.columns:
-                values[self._cells] = self._bars[column].cast(pl.Float64).to_numpy()
+                values.reshape(-1)[self._cells] = self._bars[column].cast(pl.Float64).to_numpy()
             self._padded_columns[column] = values
         return self._padded_columns[column]
 
@@ -91,6 +95,10 @@ class Market:
         return carry_forward(self._padded(column))[:-1]
 
     @cached_property
+    def _last_close(self) -> Floats:
+        return carry_forward(self._padded("close"))
+
+    @cached_property
     def traded(self) -> Flags:
         return ~np.isnan(self.bar("close"))
 
@@ -101,9 +109,12 @@ class Market:
     @cached_property
     def adjustment(self) -> Floats:
         """The day's step in the adjustment factor: 1 except on ex-rights days."""
-        step = self.bar("adj_factor") / self.previous("adj_factor")
-        step = np.where(np.isnan(step), self.previous("close") / self.bar("pre_close"), step)
-        return np.nan_to_num(step, nan=1.0)
+        step = self._last_close[:-1] / self.bar("pre_close")
+        if self.has("bars.adj_factor"):
+            given = self.bar("adj_factor") / self.previous("adj_factor")
+            np.copyto(step, given, where=~np.isnan(given))
+        np.copyto(step, 1.0, where=np.isnan(step))
+        return step
 
     @cached_property
     def adj_factor(self) -> Floats:
@@ -113,12 +124,15 @@ class Market:
     @cached_property
     def price(self) -> Floats:
         """The adjusted close, carried forward over suspensions."""
-        return self.carried("close") * self.adj_factor
+        return self._last_close[1:] * self.adj_factor
 
     @cached_property
     def returns(self) -> Floats:
         """The return since the stock's previous trade; NaN on suspended days and on its first day."""
-        return self.bar("close") * self.adjustment / self.previous("close") - 1
+        returns = self.bar("close") * self.adjustment
+        returns /= self._last_close[:-1]
+        returns -= 1
+        return returns
 
     @cached_property
     def vwap(self) -> Floats:
@@ -132,12 +146,12 @@ class Market:
     @cached_property
     def float_mv(self) -> Floats:
         """Float market value, carried forward over suspensions."""
-        return self.carried("close") * self.carried("float_shares")
+        return self._last_close[1:] * self.carried("float_shares")
 
     @cached_property
     def total_mv(self) -> Floats:
         """Total market value, carried forward over suspensions."""
-        return self.carried("close") * self.carried("total_shares")
+        return self._last_close[1:] * self.carried("total_shares")
 
     @cached_property
     def log_size(self) -> Floats:
