@@ -31,7 +31,7 @@ def sections(study: Published) -> list[Section]:
         return [Section("Mined factors", "No search admitted a formula, so no model reads a mined factor.")]
     tests, shares = _mean_tests(study), _mined_shares(study, pool)
     later = tests.select(factor="signal", scored_rank_ic="rank_ic", scored_neutral_rank_ic="neutral_rank_ic")
-    signed = pl.when(pl.col("sign") > 0).then("formula").otherwise(pl.format("-({})", "formula"))
+    signed = pl.Series(map(Glossary.of(study).description, pool["factor"]))
     pool = pool.join(later, "factor", "left", maintain_order="left").with_columns(formula=signed)
     return [_what_it_adds(study, tests, shares), _factors(study, pool, max(shares, key=shares.__getitem__))]
 
