@@ -7,12 +7,18 @@ from factorglass.portfolio.strategy import Strategy
 
 if TYPE_CHECKING:
     from factorglass.portfolio.attribution import attribute
-    from factorglass.portfolio.engine import backtest
+    from factorglass.portfolio.engine import backtest, backtest_by_year
     from factorglass.portfolio.results import Backtest, summary
 
-__all__ = ["Backtest", "Strategy", "attribute", "backtest", "summary"]
+__all__ = ["Backtest", "Strategy", "attribute", "backtest", "backtest_by_year", "summary"]
 
-_HOMES = {"attribute": "attribution", "backtest": "engine", "Backtest": "results", "summary": "results"}
+_HOMES = {
+    "attribute": "attribution",
+    "backtest": "engine",
+    "backtest_by_year": "engine",
+    "Backtest": "results",
+    "summary": "results",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,13 +1,15 @@
 """The backtest: at each close decide, and on each following day trade."""
 
-from datetime import date
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from factorglass.arrays import Days, Floats
+from factorglass.arrays import Floats
 from factorglass.errors import InputError
-from factorglass.market.calendar import distinct_days
+from factorglass.market.calendar import distinct_days, trading_days
 from factorglass.market.market import Market
 from factorglass.market.tables import Inputs
 from factorglass.portfolio.benchmark import Benchmark, Index, Replica, published_returns
@@ -15,18 +17,17 @@ from factorglass.portfolio.construction import Candidates, optimised_weights, to
 from factorglass.portfolio.ledger import trading_tables
 from factorglass.portfolio.rebalances import Rebalance, rebalance_tables
 from factorglass.portfolio.results import Backtest
-from factorglass.portfolio.returns import returns_table
+from factorglass.portfolio.returns import daily_totals, returns_table
 from factorglass.portfolio.risk import RiskModel
-from factorglass.portfolio.schedule import Schedule, make_schedule, usable_scores
+from factorglass.portfolio.schedule import Schedule, Stretch, stretches, usable_scores
 from factorglass.portfolio.simulator import Account, Day
 from factorglass.portfolio.strategy import Strategy
 
 _LONGEST_HOLIDAY = np.timedelta64(30, "D")
-_CENTURY = 25_000
 
 
 def backtest(
-    scores: pl.DataFrame,
+    scores: pl.DataFrame | pl.LazyFrame,
     inputs: Inputs,
     strategy: Strategy,
     *,
@@ -37,41 +38,107 @@ def backtest(
     `styles` (date, code, one column per style) holds the strategy's styles other than size; it defaults
     to the inputs' `exposures`. Null and NaN scores count as absent.
     """
-    scores = usable_scores(scores)
-    days = distinct_days(scores)
-    index = (
-        Index(inputs, strategy.index_code, days[0].item(), days[-1].item()) if strategy.index_code else None
-    )
-    market = Market(inputs, *_span(days, index, strategy))
-    schedule = make_schedule(scores, market, strategy)
+    years = list(backtest_by_year(scores, inputs, strategy, styles=styles))
+    tables = {name: pl.concat(year.tables[name] for year in years) for name in years[0].tables}
+    return Backtest(strategy, tables, years[0].notes)
+
+
+def backtest_by_year(
+    scores: pl.DataFrame | pl.LazyFrame,
+    inputs: Inputs,
+    strategy: Strategy,
+    *,
+    styles: pl.DataFrame | pl.LazyFrame | None = None,
+) -> Iterator[Backtest]:
+    """The rows of `backtest` in parts. Only one year's market, scores and tables are in memory at a time."""
+    if "bars" not in inputs:
+        raise InputError("A portfolio needs the `bars` table, and the inputs have none.")
+    usable = usable_scores(scores)
+    days, code = distinct_days(usable), strategy.index_code
+    if not len(days):
+        raise InputError("There are no scores to build a portfolio from.")
+    index = Index(inputs, code, days[0].item(), days[-1].item()) if code else None
     frame = inputs.get("exposures") if styles is None else styles
-    risk = RiskModel(market, schedule, strategy.styles, None if frame is None else frame.lazy())
-    manager = _Manager(Account(market, strategy), schedule, risk, index)
-    rebalances, traded, replica = manager.run()
-    tables = rebalance_tables(rebalances, market) | trading_tables(traded, market)
-    published = published_returns(market, strategy.index_code)
-    tables["returns"] = returns_table(traded, np.array(replica), published, market, strategy)
-    return Backtest(strategy, tables, tuple(risk.notes))
+    run = _Run(usable, inputs, strategy, index, None if frame is None else frame.lazy())
+    for stretch in stretches(days, trading_days(inputs), strategy):
+        yield run.through(stretch)
+        if run.carried and run.carried.value <= 0:
+            break
+    if not run.found_scores:
+        raise InputError("No score matches a bar. Check that their codes and their dates agree.")
+    if index and not run.found_benchmark:
+        raise InputError(f"No member of {index.code} has a bar on any scored date.")
 
 
-def _span(days: Days, index: Index | None, strategy: Strategy) -> tuple[date, date]:
-    """Dates that enclose the first snapshot, every score and the period after the last."""
-    first = days[0] if index is None else min(days[0], index.days[0])
-    period = np.diff(days).astype(np.int64).max(initial=min(strategy.rebalance_days, _CENTURY))
-    return (first - _LONGEST_HOLIDAY).item(), (
-        days[-1] + np.timedelta64(2 * period, "D") + _LONGEST_HOLIDAY
-    ).item()
+@dataclass(frozen=True)
+class _Carried:
+    """What one stretch leaves to the next, whose market has the same stocks and perhaps more."""
+
+    codes: pl.Series
+    shares: Floats
+    wanted: Floats
+    replica: Floats
+    cash: float
+    value: float
+
+    @classmethod
+    def of(cls, account: Account, replica: Replica) -> Self:
+        positions = account.shares, account.wanted, replica.weights
+        return cls(account.market.codes, *positions, account.cash, account.value)
+
+    def restore(self, account: Account, replica: Replica) -> None:
+        stocks = account.market.columns_of(self.codes)
+        account.shares[stocks], account.wanted[stocks] = self.shares, self.wanted
+        account.cash, account.value, replica.weights[stocks] = self.cash, self.value, self.replica
+
+
+@dataclass
+class _Run:
+    scores: pl.LazyFrame
+    inputs: Inputs
+    strategy: Strategy
+    index: Index | None
+    styles: pl.LazyFrame | None
+    carried: _Carried | None = None
+    """None until the first order."""
+    totals: list[pl.DataFrame] = field(default_factory=list)
+    found_scores: bool = False
+    found_benchmark: bool = False
+
+    def through(self, stretch: Stretch) -> Backtest:
+        strategy, market = self.strategy, self._market(stretch)
+        schedule = stretch.schedule(self.scores, market)
+        risk = RiskModel(market, schedule, strategy.styles, self.styles)
+        manager = _Manager(Account(market, strategy), schedule, risk, self.index)
+        if self.carried:
+            self.carried.restore(manager.account, manager.replica)
+        rebalances, days, replica = manager.run(started=self.carried is not None)
+        if days:
+            self.carried = _Carried.of(manager.account, manager.replica)
+        self.found_scores |= not np.isnan(schedule.scores).all()
+        self.found_benchmark |= any(rebalance.benchmark for rebalance in rebalances)
+        published = published_returns(market, strategy.index_code)
+        self.totals.append(daily_totals(days, np.array(replica), published, market, strategy))
+        tables = rebalance_tables(rebalances, market) | trading_tables(days, market)
+        tables["returns"] = returns_table(self.totals, strategy).tail(len(days))
+        return Backtest(strategy, tables, tuple(risk.notes))
+
+    def _market(self, stretch: Stretch) -> Market:
+        """From before the stretch's first scores and the index snapshot in force by then."""
+        snapshots = self.index.days if self.index else stretch.closes[:0]
+        first = min([stretch.closes[0], *snapshots[snapshots <= stretch.scored[0]][-1:]])
+        return Market(self.inputs, (first - _LONGEST_HOLIDAY).item(), (stretch.end + _LONGEST_HOLIDAY).item())
 
 
 class _Manager:
     def __init__(self, account: Account, schedule: Schedule, risk: RiskModel, index: Index | None) -> None:
         self.account, self.schedule, self.risk, self.index = account, schedule, risk, index
         self.market, self.strategy = account.market, account.strategy
+        self.replica = Replica(self.market, account.delisted, self.strategy.delisting_recovery)
 
-    def run(self) -> tuple[list[Rebalance], list[Day], list[float]]:
+    def run(self, *, started: bool) -> tuple[list[Rebalance], list[Day], list[float]]:
         """The rebalances, the days from the first order on, and the benchmark replica's return on each."""
         due = {int(row): position for position, row in enumerate(self.schedule.rows)}
-        replica = Replica(self.market, self.account.delisted, self.strategy.delisting_recovery)
         rebalances: list[Rebalance] = []
         days: list[Day] = []
         returns: list[float] = []
@@ -80,13 +147,11 @@ class _Manager:
             if row in due:
                 rebalances.append(self._decide(due[row]))
                 targets, benchmark = self._targets(rebalances[-1]), rebalances[-1].benchmark
-            if row < self.schedule.last_row and (days or targets is not None):
+            if row < self.schedule.last_row and (started or days or targets is not None):
                 days.append(self.account.trade(row + 1, targets))
-                returns.append(replica.advance(row + 1, benchmark))
+                returns.append(self.replica.advance(row + 1, benchmark))
                 if self.account.value <= 0:
                     break
-        if self.index is not None and all(rebalance.benchmark is None for rebalance in rebalances):
-            raise InputError(f"No member of {self.index.code} has a bar on any scored date.")
         return rebalances, days, returns
 
     def _targets(self, rebalance: Rebalance) -> Floats | None:

@@ -12,22 +12,29 @@ from factorglass.portfolio.simulator import Day
 from factorglass.portfolio.strategy import Strategy
 
 
-def returns_table(
+def daily_totals(
     days: Sequence[Day], replica: Floats, published: Floats, market: Market, strategy: Strategy
 ) -> pl.DataFrame:
     """`replica` has a return for each of `days`, `published` one for each of the market's days, or NaN."""
     if not days:
-        return conform("returns", pl.DataFrame())
+        return pl.DataFrame()
     rows = [day.row for day in days]
     index = published[rows]
     stand_in = "cash" if strategy.on_paper else "equal weight"
     stand_in = f"{strategy.index_code} members" if strategy.index_code else stand_in
-    table = pl.DataFrame([_totals(day, market) for day in days]).with_columns(
+    return pl.DataFrame([_totals(day, market) for day in days]).with_columns(
         date=market.dates[rows],
         benchmark=np.where(np.isnan(index), stand_in, strategy.index_code or ""),
         benchmark_return=np.where(np.isnan(index), replica, index),
         replica_return=replica,
     )
+
+
+def returns_table(totals: Sequence[pl.DataFrame], strategy: Strategy) -> pl.DataFrame:
+    """From the `daily_totals` of consecutive stretches."""
+    table = pl.concat(totals, how="diagonal_relaxed")
+    if table.is_empty():
+        return conform("returns", table)
     opening = pl.col("value").shift(fill_value=strategy.capital)
     table = table.with_columns(
         (pl.col("value") / opening - 1).alias("return"),

@@ -1,13 +1,14 @@
 """When a portfolio is rebalanced, and on which scores."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import polars as pl
 
 from factorglass.arrays import Days, Floats, Ints
 from factorglass.errors import InputError
-from factorglass.market.calendar import distinct_days
 from factorglass.market.market import Market
 from factorglass.portfolio.strategy import Strategy
 
@@ -23,17 +24,15 @@ class Schedule:
     last_row: int
 
 
-def usable_scores(scores: pl.DataFrame) -> pl.DataFrame:
+def usable_scores(scores: pl.DataFrame | pl.LazyFrame) -> pl.LazyFrame:
     """The rows (date, code, score) with a finite score."""
-    if absent := [name for name in ("date", "code", "score") if name not in scores.columns]:
+    schema = scores.collect_schema()
+    if absent := [name for name in ("date", "code", "score") if name not in schema]:
         raise InputError(f"The scores have no `{absent[0]}` column.")
-    if scores["date"].dtype != pl.Date or not scores["score"].dtype.is_numeric():
+    if schema["date"] != pl.Date or not schema["score"].is_numeric():
         raise InputError("In the scores, `date` must hold dates and `score` numbers.")
-    rows = scores.select("date", pl.col("code").cast(pl.String), pl.col("score").cast(pl.Float64))
-    rows = rows.drop_nulls().filter(pl.col("score").is_finite())
-    if rows.is_empty():
-        raise InputError("There are no scores to build a portfolio from.")
-    return rows
+    rows = scores.lazy().select("date", pl.col("code").cast(pl.String), pl.col("score").cast(pl.Float64))
+    return rows.drop_nulls().filter(pl.col("score").is_finite())
 
 
 def panel(rows: pl.DataFrame, column: str, days: Days, market: Market) -> Floats:
@@ -50,27 +49,48 @@ def panel(rows: pl.DataFrame, column: str, days: Days, market: Market) -> Floats
     return values
 
 
-def make_schedule(scores: pl.DataFrame, market: Market, strategy: Strategy) -> Schedule:
-    """Of several scored dates before one open, the latest counts. Dates outside the bars are left out."""
-    days = distinct_days(scores)
-    values, rows = panel(scores, "score", days, market), market.rows_of(days)
+@dataclass(frozen=True)
+class Stretch:
+    """One calendar year's rebalances, and the trading until the next year's first."""
+
+    scored: Days
+    """The scored dates whose scores those rebalances use, as given."""
+    closes: Days
+    """The last trading day on or before each of them."""
+    averaged: list[slice]
+    """For each rebalance, the scored dates that it averages. The last is its own."""
+    end: np.datetime64
+
+    def schedule(self, scores: pl.LazyFrame, market: Market) -> Schedule:
+        rows = scores.filter(pl.col("date").is_in(self.scored.tolist())).collect()
+        values, own = panel(rows, "score", self.scored, market), [span.stop - 1 for span in self.averaged]
+        averaged = np.stack([_mean(values[span]) for span in self.averaged])
+        last_row = int(market.rows_of(np.array([self.end]))[0])
+        return Schedule(self.scored[own], market.rows_of(self.closes[own]), averaged, last_row)
+
+
+def stretches(days: Days, calendar: Days, strategy: Strategy) -> Iterator[Stretch]:
+    """Of several scored `days` before one open, the latest counts. Any off the calendar are left out."""
+    rows = np.searchsorted(calendar, days, side="right") - 1
     inside = rows >= 0
     if inside.any():
-        inside &= days < np.busday_offset(market.dates[-1], 1, roll="backward")
+        inside &= days < np.busday_offset(calendar[-1], 1, roll="backward")
     kept = np.flatnonzero(inside)
     kept = kept[np.diff(rows[kept], append=np.inf) > 0]
-    days, values, rows = days[kept], values[kept], rows[kept]
-    if np.isnan(values).all():
-        raise InputError("No score matches a bar. Check that their codes and their dates agree.")
-    chosen = [0]
+    if not len(kept):
+        return
+    days, rows, chosen = days[kept], rows[kept], [0]
     for position, row in enumerate(rows):
         if row - rows[chosen[-1]] >= strategy.rebalance_days:
             chosen.append(position)
     firsts = np.searchsorted(rows, rows - strategy.average_days, side="right")
-    averaged = np.stack([_mean(values[firsts[position] : position + 1]) for position in chosen])
     usual_gap = int(np.median(np.diff(rows))) if len(rows) > 1 else 1
-    last_row = min(int(rows[-1]) + max(strategy.rebalance_days, usual_gap), len(market.dates) - 1)
-    return Schedule(days[chosen], rows[chosen], averaged, last_row)
+    last_row = min(int(rows[-1]) + max(strategy.rebalance_days, usual_gap), len(calendar) - 1)
+    years = [list(own) for _, own in groupby(chosen, lambda position: days[position].item().year)]
+    for own, end in zip(years, [*(rows[later[0]] for later in years[1:]), last_row], strict=True):
+        used = slice(firsts[own[0]], own[-1] + 1)
+        averaged = [slice(firsts[position] - used.start, position + 1 - used.start) for position in own]
+        yield Stretch(days[used], calendar[rows[used]], averaged, calendar[end])
 
 
 def _mean(window: Floats) -> Floats:

@@ -205,7 +205,7 @@ def _windows(study: Published, summary: pl.DataFrame) -> Section:
             ]
     finding = (
         f"Over {about.counted(fits['date'].n_unique(), 'window')}, {len(flagged)} of the "
-        f"{about.counted(fits['significant'].count(), 'fit')} that had to be significant out of fold were not. "
+        f"{about.counted(fits['significant'].count(), 'fit')} tested for significance out of fold failed. "
         f"{about.counted(len(void), 'fit')} had no positive slope, and so gave every stock the same score."
     )
     return Section("Calibration by window", finding, [Choice("Model", options)])

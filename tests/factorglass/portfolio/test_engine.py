@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 
 from factorglass.errors import InputError, SettingsError
 from factorglass.market.tables import known_by
-from factorglass.portfolio import Strategy, backtest, summary
+from factorglass.portfolio import Strategy, backtest, backtest_by_year, summary
 from factorglass.portfolio.results import SCHEMAS
 
 KINDS = ["long-short", "long", "long-concentrated", "csi300", "top"]
@@ -198,3 +198,19 @@ def test_csi300_on_real_data_keeps_its_limits_and_tracks_the_index(real_data):
     assert_reconciled(tables, 1e10)
     tracker = backtest(scores, inputs, Strategy("csi300", max_deviation=0, rebalance_days=20))
     assert summary(tracker.tables["returns"])["tracking_error"] < 0.04
+
+
+@pytest.mark.parametrize("kind", ["csi300", "long-short"])
+def test_the_turn_of_a_year_changes_nothing(small_market, kind):
+    """Nine months later the same days straddle New Year, so the account is handed to a new market."""
+
+    def moved(rows, days):
+        return rows.lazy().with_columns(pl.col(pl.Date) + timedelta(days=days)).collect()
+
+    (scores, inputs), days = small_market, 7 * 42
+    settings = strategy(kind, rebalance_days=3, average_days=4, max_volume_share=0.001)
+    later = {name: moved(rows, days) for name, rows in inputs.items()}
+    years = list(backtest_by_year(moved(scores, days).lazy(), later, settings))
+    assert len(years) == 2
+    for name, whole in backtest(scores, inputs, settings).tables.items():
+        assert_frame_equal(pl.concat(year.tables[name] for year in years), moved(whole, days))
