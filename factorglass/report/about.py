@@ -16,6 +16,7 @@ SAMPLED_DATES = 12
 DESCRIBED = {"factor": "Factor", "family": "Family", "description": "Description"}
 """The headings of the columns that `described` gives."""
 
+_NEARLY_A_YEAR = 330
 _PRICES = {"open_to_close": "the next open", "close": "the close", "vwap": "the next day's VWAP"}
 
 
@@ -103,9 +104,11 @@ def named(factor: str, glossary: Glossary) -> str:
     return f"{factor} ({description if is_acronym else description[0].lower() + description[1:]})"
 
 
-def against(figures: Mapping[str, Any], benchmark: str) -> str:
+def against(study: Published, figures: Mapping[str, Any], benchmark: str) -> str:
     """A yearly return beside its benchmark's, from the figures of `performance`."""
     found, excess = f"{shown(figures['annual_return'], '.1%')} a year", figures["annual_excess"]
+    if (max(study.manifest.dates) - min(study.manifest.dates)).days < _NEARLY_A_YEAR:
+        found += " (scaled up from a short run)"
     if excess is None:
         return found
     return (

@@ -48,7 +48,7 @@ def render(study: Published, edition: str = "") -> str:
 def study_finding(study: Published, errors: pl.DataFrame) -> str:
     """The forecast, what trading it earned and the hindsight fit, in a sentence each."""
     figures = portfolios.portfolio_figures(study)
-    traded = portfolios.portfolio_finding(figures) if len(figures) else forecast.layer_finding(study)
+    traded = portfolios.portfolio_finding(study, figures) if len(figures) else forecast.layer_finding(study)
     return " ".join(filter(None, [forecast.forecast_finding(study), traded, fit.fit_finding(errors)]))
 
 
@@ -66,6 +66,7 @@ def _facts(study: Published) -> list[str]:
         f"{min(manifest.dates)} to {max(manifest.dates)}",
         about.counted(len(manifest.dates), "date"),
         f"{sum(stocks) / len(stocks):,.0f} stocks a date",
-        about.counted(sum(name != SECTOR for name in manifest.factors), "factor"),
+        about.counted(sum(name != SECTOR for name in manifest.factors), "factor")
+        + " and mined ones" * study.has("mined"),
         f"version {manifest.version}, published {manifest.published_at:%Y-%m-%d %H:%M} UTC",
     ]

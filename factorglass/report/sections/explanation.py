@@ -92,7 +92,9 @@ def _shape_section(study: Published, models: list[str], glossary: Glossary) -> S
     sample = about.sampled(dates)
     shap = study.table("shap", sample).filter(pl.col("model").is_in(models)).collect()
     features = study.table("features", sample).collect()
-    factors = [name for name in shap.columns if name not in (*_KEY, "model", "base")]
+    # A mined factor of another year is null on the last date.
+    last = shap.filter(date=sample[-1]).drop(*_KEY, "model", "base")
+    factors = [column.name for column in last if column.count()]
     options, findings = {}, []
     for model in models:
         days = shap.filter(model=model).partition_by("date")

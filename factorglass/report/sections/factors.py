@@ -24,8 +24,12 @@ def sections(study: Published) -> list[Section]:
     exposures, features = (study.table(name, sample).collect() for name in ("exposures", "features"))
     labels = study.table("labels", sample).collect() if study.has("labels") else None
     factors = [name for name in exposures.columns if name not in ("date", "code")]
+    # Leave out a year's mined factors if no sampled date falls in it.
+    factors = [name for name in factors if name in study.manifest.factors or exposures[name].count()]
+    if not factors:
+        return []
     found = diagnose(exposures, features, labels, factors[:_MOST_FACTORS])
-    rows = about.described(_by_factor(found), glossary)
+    rows = about.described(_by_factor(found, glossary), glossary)
     scope = f"Computed on {about.sample_phrase(sample, len(dates))}."
     if len(factors) > _MOST_FACTORS:
         scope += f" Only the first {_MOST_FACTORS} of {len(factors):,} factors are shown."
@@ -51,14 +55,17 @@ def sections(study: Published) -> list[Section]:
     return [Section("Factor diagnostics", _finding(rows), blocks)]
 
 
-def _by_factor(found: Diagnostics) -> pl.DataFrame:
+def _by_factor(found: Diagnostics, glossary: Glossary) -> pl.DataFrame:
     between = found.correlation[:-1, :-1].copy()
     np.fill_diagonal(between, np.nan)
     nearest = np.nan_to_num(np.abs(between), nan=-1).argmax(axis=1)
+    # A mined factor exists only in its own year.
+    mined = [glossary.family(name) == "mined" for name in found.factors]
+    dates = np.where(mined, np.maximum((found.coverage > 0).sum(axis=1), 1), len(found.dates))
     rows = pl.DataFrame(
         {
             "factor": found.factors,
-            "coverage": found.coverage.mean(axis=1),
+            "coverage": found.coverage.sum(axis=1) / dates,
             "label": found.correlation[:-1, -1],
             "nearest": [found.factors[at] for at in nearest],
             "likeness": between[np.arange(len(between)), nearest],
@@ -73,6 +80,8 @@ def _finding(rows: pl.DataFrame) -> str:
         f"{len(rows) - thin} of {about.counted(len(rows), 'factor')} cover at least {_THIN:.0%} of the "
         f"stocks, and the thinnest is {thinnest['factor']} at {thinnest['coverage']:.0%}"
     )
+    if thinnest["coverage"] == 1:
+        found = "No factor has a gap"
     pairs = rows.drop_nulls("likeness").sort(-pl.col("likeness").abs(), "factor")
     if pairs.is_empty():
         return f"{found}."

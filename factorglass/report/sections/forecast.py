@@ -122,7 +122,7 @@ def layer_finding(study: Published) -> str:
     top, settings = rows.row(0, named=True), study.manifest.recipe["evaluation"]
     return (
         f"After costs of {settings['cost']:.2%} a side, the top of {top['signal']}'s {settings['layers']} "
-        f"layers returned {about.against(top, 'the equal-weight universe')}."
+        f"layers returned {about.against(study, top, 'the equal-weight universe')}."
     )
 
 

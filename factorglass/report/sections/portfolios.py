@@ -47,12 +47,13 @@ def _model_of(study: Published, strategy: str) -> str:
     return strategy.partition(": ")[0].removesuffix(" + base")
 
 
-def portfolio_finding(figures: pl.DataFrame) -> str:
+def portfolio_finding(study: Published, figures: pl.DataFrame) -> str:
     """Of the first row of `portfolio_figures`."""
     first = figures.row(0, named=True)
     return (
-        f"After costs, the portfolio “{first['strategy']}” returned {about.against(first, 'its benchmark')}, "
-        f"and its deepest drawdown was {shown(first['max_drawdown'], '.1%')}."
+        f"After costs, the portfolio “{first['strategy']}” returned "
+        f"{about.against(study, first, 'its benchmark')}, and its deepest drawdown was "
+        f"{shown(first['max_drawdown'], '.1%')}."
     )
 
 
@@ -81,7 +82,7 @@ def sections(study: Published) -> list[Section]:
         "own weights with dividends and at no cost. Turnover is one way."
     )
     blocks: list[Block] = [Table("By portfolio", figures, _COLUMNS, caption), Choice("Portfolio", options)]
-    return [Section("Portfolios", portfolio_finding(figures), blocks)]
+    return [Section("Portfolios", portfolio_finding(study, figures), blocks)]
 
 
 def _notes(tables: dict[str, pl.DataFrame]) -> list[Note]:
@@ -89,8 +90,6 @@ def _notes(tables: dict[str, pl.DataFrame]) -> list[Note]:
     counts = about.listed([f"{count:,} {outcome}" for outcome, count in outcomes.iter_rows()])
     benchmarks = about.listed(days["benchmark"].drop_nulls().unique(maintain_order=True).to_list())
     notes = [f"Traded on {about.counted(len(days), 'day')}. Benchmark: {benchmarks}. Rebalances: {counts}."]
-    if len(days) < 240:
-        notes[0] += " Yearly figures are scaled up from less than a year, and are unreliable."
     if benchmarks == "cash":
         notes.append("On paper: it can borrow any stock, free and without margin.")
     return [Note(text) for text in (*notes, *(text for text in tables["summary"]["figure"] if " " in text))]

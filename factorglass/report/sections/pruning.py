@@ -141,9 +141,8 @@ def _tuning(study: Published) -> list[Section]:
     moves = own.filter(pl.col("value").diff().over("setting") != 0)["date"].n_unique()
     latest = own.filter(date=own["date"].max()).select("setting", "value").iter_rows()
     walks = study.manifest.recipe["models"].get(models[0], {}).get("chain") == "walk"
-    finding = (
-        f"{models[0]}'s {'walk' if walks else 'tuning'} changed its settings {about.counted(moves, 'time')} "
-        f"in {about.counted(own['date'].n_unique(), 'window')}, and ended at "
-        f"{about.listed([f'{setting} {value:.3g}' for setting, value in latest])}."
-    )
+    chosen = about.listed([f"{setting} {value:.3g}" for setting, value in latest])
+    windows = about.counted(own["date"].n_unique(), "window")
+    outcome = f"changed its settings {about.counted(moves, 'time')}, and ended at" if moves else "chose"
+    finding = f"In {windows}, {models[0]}'s {'walk' if walks else 'tuning'} {outcome} {chosen}."
     return [Section("Hyperparameters", finding, [Choice("Model", options)])]
