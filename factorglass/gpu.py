@@ -21,4 +21,4 @@ def has_gpu() -> bool:
     import xgboost
 
     built_for = xgboost.build_info().get("CUDA_VERSION")
-    return bool(built_for) and built_for[0] <= version.value // 1000
+    return built_for is not None and built_for[0] <= version.value // 1000

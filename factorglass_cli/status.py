@@ -30,24 +30,21 @@ def status(store: StorePath) -> None:
     for name in opened.names():
         if name != INPUTS:
             try:
-                print("\n  ".join(_lines(name, study_status(opened, name, known), inputs.version)))
+                print("\n  ".join(_lines(name, study_status(opened, name, known))))
             except StoreError as error:
                 damaged = error
     if damaged:
         raise damaged
 
 
-def _lines(name: str, study: "StudyStatus", inputs_version: int) -> Iterator[str]:
+def _lines(name: str, study: "StudyStatus") -> Iterator[str]:
     dates = study.dates
     yield f"{name}: version {study.version}, {dates.count} dates from {dates.first} to {dates.last}"
     yield f"Published: {study.published_at:%Y-%m-%d %H:%M} UTC, from inputs version {study.inputs_version}"
     yield f"Gaps: {_listed(study.gaps)}"
     remedy = ". Their inputs have been corrected since; a backfill restates them" * bool(study.stale)
     yield f"Stale: {_listed(study.stale)}{remedy}"
-    if study.newer_inputs and (study.unscored or study.inputs_version != inputs_version):
-        yield f"Freshness: behind; the inputs have {_count(study.newer_inputs)} after {dates.last}"
-    else:
-        yield "Freshness: up to date"
+    yield f"Freshness: {_count(study.behind)} behind the inputs" if study.behind else "Freshness: up to date"
 
 
 def _count(dates: int) -> str:

@@ -1,6 +1,7 @@
 """`factorglass verify`."""
 
 import shlex
+import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from itertools import groupby
@@ -26,7 +27,7 @@ def verify(store: StorePath) -> None:
     opened.require()
     with ExitStack() as held:
         # This keeps `clean` out meanwhile. Someone who may only read the store checks it without.
-        with suppress(OSError):
+        with suppress(OSError, sqlite3.OperationalError):
             held.enter_context(opened.in_use())
         verdict = verify_store(opened)
     if not verdict.damaged and not verdict.manifests:

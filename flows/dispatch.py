@@ -1,5 +1,6 @@
 """Hand batches of jobs to the task runner, a limited number at a time and each to the right device."""
 
+import copyreg
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -18,12 +19,8 @@ Batch = Sequence[Job]
 # Enough to keep a cluster busy, and few enough that memory doesn't grow with the number of dates.
 _IN_FLIGHT = 256
 
-
-class _Whole(opaque[Any]):
-    """Spares Prefect a search of every field for futures. Pickling for Dask breaks `opaque` itself."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Whole, (self.unwrap(),)
+# Left to itself, `opaque` comes out of a pickle with its value inside a tuple, which breaks tasks on Dask.
+copyreg.pickle(opaque, lambda wrapped: (opaque, (wrapped.unwrap(),)))
 
 
 class Dispatcher:
@@ -46,7 +43,8 @@ class Dispatcher:
                 while queue and room[on_gpu] and ended.empty():
                     batch = queue.popleft()
                     with _placement(execution, on_gpu):
-                        future = self._variant(task, on_gpu).submit(_Whole(context), _Whole(batch))
+                        # `opaque` spares Prefect a search of every field for futures.
+                        future = self._variant(task, on_gpu).submit(opaque(context), opaque(batch))
                     running[future] = batch
                     room[on_gpu] -= 1
                     future.add_done_callback(ended.put)

@@ -109,15 +109,12 @@ def publish_version(
     store = plan.context.store
     tables = dict(draft.tables)
     for artifact in whole.values():  # several may hold rows of one table, as portfolios do
-        for table, file in artifact.items():
+        for part, file in artifact.items():
+            table = part.partition("/")[0]  # a large one comes as TABLE/PART
             tables[table] = [*tables.get(table, []), file]
     version = draft.model_copy(update={"tables": tables, "artifacts": draft.artifacts | dict(keys)})
     latest = store.latest(draft.name)
     unstamped = {"version": version.version, "published_at": None}
-    if (
-        latest
-        and store.latest_is_intact(latest.name, latest.version)
-        and version == latest.model_copy(update=unstamped)
-    ):
+    if latest and store.is_sound(latest.name) and version == latest.model_copy(update=unstamped):
         return latest
     return store.publish(version)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from factorglass.errors import StoreError
-from factorglass.store.manifest import INPUTS, Manifest
+from factorglass.store.manifest import INPUTS
 from factorglass.store.store import Store
 
 # Only files that a store names itself are ever removed.
@@ -19,8 +19,14 @@ class _Used:
     keys: set[str] = field(default_factory=set)
     objects: set[str] = field(default_factory=set)
 
-    def add(self, store: Store, manifest: Manifest) -> None:
-        self.manifests.add(store.manifest_path(manifest.name, manifest.version))
+    def add(self, store: Store, name: str, version: int | None) -> None:
+        if not store.is_sound(name, version):
+            raise StoreError(
+                f"Nothing was removed, because {store.manifest_path(name, version)} is damaged. "
+                "`factorglass verify` says how to mend it."
+            )
+        manifest = store.manifest(name, version)
+        self.manifests.add(store.manifest_path(name, manifest.version))
         self.snapshots.add(manifest.inputs_version or 0)
         self.keys.update(manifest.artifacts.values())
         self.objects.update(file.path for _, file in manifest.files())
@@ -38,18 +44,15 @@ def find_unused(store: Store, keep: int) -> Unused:
     and the work behind them. The caller has the store alone."""
     used = _Used()
     names = sorted(store.folders(), key=lambda name: name == INPUTS)  # the studies say which inputs to keep
-    try:
-        for name in names:
-            versions = store.versions(name)
-            needed = used.snapshots.copy() if name == INPUTS else set()
-            for version in versions:
-                pinned = store.manifest_path(name, version).with_suffix(".keep").exists()
-                if pinned or version in needed or version in versions[-keep:]:
-                    used.add(store, store.manifest(name, version))
-            if store.manifest_path(name).exists():
-                used.add(store, store.manifest(name))
-    except StoreError as error:
-        raise StoreError(f"Nothing was removed, since what is in use can't be told. {error}") from None
+    for name in names:
+        versions = store.versions(name)
+        needed = used.snapshots.copy() if name == INPUTS else set()
+        for version in versions:
+            pinned = store.manifest_path(name, version).with_suffix(".keep").exists()
+            if pinned or version in needed or version in versions[-keep:]:
+                used.add(store, name, version)
+        if store.manifest_path(name).exists():
+            used.add(store, name, None)
     for key in used.keys:
         used.objects.update(file.path for file in (store.recorded(key) or {}).values())
     manifests = [store.manifest_path(name, version) for name in names for version in store.versions(name)]

@@ -1,9 +1,9 @@
 """Each study's dates, gaps and freshness, from the manifests alone."""
 
-from bisect import bisect_left
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from itertools import groupby
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -17,6 +17,7 @@ class _Dates(BaseModel):
 
     version: int
     published_at: datetime
+    recipe: dict[str, Any]
     inputs_version: int
     input_digests: dict[str, str]
     dates: dict[date, DateRecord]
@@ -41,10 +42,8 @@ class StudyStatus:
     gaps: list[Span]
     stale: list[Span]
     """Dates that were made from inputs which have since been corrected."""
-    unscored: int
-    """Dates after the last that this version's inputs could have scored."""
-    newer_inputs: int
-    """Days of the latest inputs after the study's last date."""
+    behind: int
+    """How many dates after the last the inputs could score."""
 
 
 def input_days(known: KnownInputs) -> list[date]:
@@ -64,9 +63,20 @@ def study_status(store: Store, name: str, known: KnownInputs) -> StudyStatus:
         Span(first, last, len(study.dates)),
         gaps=_spans(every, {day for day in study.missing if day < last}),
         stale=_spans(every, stale),
-        unscored=len(study.missing) - bisect_left(study.missing, last),
-        newer_inputs=sum(day > last for day in input_days(known)),
+        behind=max(sum(day > last for day in study.missing), _dates_due(study, last, known)),
     )
+
+
+def _dates_due(study: _Dates, last: date, known: KnownInputs) -> int:
+    """By the recipe's sampling, since inputs that came after this version aren't in its `missing`."""
+    table = "exposures" if "exposures" in study.input_digests else "bars"
+    later = [day for day in known.days(table) if day > last]
+    if not later or known.by_table()[table] == study.input_digests[table]:
+        return 0
+    if study.recipe["sampling"] != "month":
+        return len(later) // int(study.recipe["sampling"])
+    next_weekday = later[-1] + timedelta(days={4: 3, 5: 2}.get(later[-1].weekday(), 1))
+    return len({day.replace(day=1) for day in later} - {next_weekday.replace(day=1)})
 
 
 def _is_stale(day: date, record: DateRecord, known: KnownInputs, tables: dict[str, str]) -> bool:

@@ -20,6 +20,7 @@ from factorglass.errors import RunError, SettingsError, StoreError, nearest
 from factorglass.store.manifest import FORMAT, NAME_PATTERN, Artifact, Manifest, StoredFile
 
 _MARKER = "factorglass.json"
+_SEAL = b',"checksum":"'
 _FOLDERS = ("objects", "artifacts", "published", "locks", "tmp", "reports")
 _ARTIFACT = TypeAdapter(Artifact)
 Part = TypeVar("Part", bound=BaseModel)
@@ -151,15 +152,10 @@ class Store:
         return self.folder_of(name) / ("latest.json" if version is None else f"versions/{version}.json")
 
     def latest(self, name: str) -> Manifest | None:
-        """The version that a run builds on. If `latest.json` is lost or unreadable, the newest one kept."""
-        try:
-            return self.manifest(name)
-        except StoreError:
-            if versions := self.versions(name):
-                return self.manifest(name, versions[-1])
-            if self.manifest_path(name).exists():
-                raise
-            return None
+        """The version that a run builds on. If `latest.json` is lost or damaged, its twin in `versions`."""
+        if not self.is_sound(name) and (versions := self.versions(name)):
+            return self.manifest(name, versions[-1])
+        return self.manifest(name) if self.manifest_path(name).is_file() else None
 
     def manifest(self, name: str, version: int | None = None) -> Manifest:
         """A published version; the latest unless one is named."""
@@ -181,19 +177,20 @@ class Store:
         except ValidationError as error:
             raise StoreError(f"{path} is damaged: {error.errors()[0]['msg']}.") from None
 
-    def latest_is_intact(self, name: str, version: int) -> bool:
-        """Whether `latest.json` is that version, byte for byte."""
+    def is_sound(self, name: str, version: int | None = None) -> bool:
+        """Whether that manifest is there, byte for byte as it was published."""
         try:
-            return self.manifest_path(name).read_bytes() == self.manifest_path(name, version).read_bytes()
+            document = self.manifest_path(name, version).read_bytes()
         except FileNotFoundError:
             return False
+        return document == _sealed(document.rpartition(_SEAL)[0])
 
     def publish(self, manifest: Manifest) -> Manifest:
         """Make `manifest` the next version of its name. The caller holds `publishing`."""
         version = max(self.versions(manifest.name), default=0) + 1
         stamped = manifest.model_copy(update={"version": version, "published_at": datetime.now(UTC)})
         paths = [self.manifest_path(manifest.name, version), self.manifest_path(manifest.name)]
-        self._write(paths, stamped.model_dump_json().encode(), self.root / "tmp")
+        self._write(paths, _sealed(stamped.model_dump_json().encode()[:-1]), self.root / "tmp")
         return stamped
 
     @contextmanager
@@ -227,6 +224,11 @@ class Store:
 
     def report_path(self, name: str) -> Path:
         return self.root / "reports" / f"{name}.html"
+
+
+def _sealed(unclosed: bytes) -> bytes:
+    """A JSON object, closed with a last field that holds the checksum of all before it."""
+    return unclosed + _SEAL + hashlib.sha256(unclosed).hexdigest().encode() + b'"}'
 
 
 def _read_json(path: Path) -> dict[str, object]:

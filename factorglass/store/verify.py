@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from factorglass.errors import StoreError
 from factorglass.store.manifest import Manifest, StoredFile
 from factorglass.store.store import Store
 
@@ -33,26 +32,37 @@ class Verdict:
     """By path and checksum, so that a file which many versions share is read once."""
     damaged: dict[tuple[str, StoredFile], Damage] = field(default_factory=dict)
     manifests: dict[Path, Path | None] = field(default_factory=dict)
-    """The damaged ones, each with its other copy if that one is readable."""
+    """The damaged ones, each with the sound one that can replace it, if any."""
 
 
 def verify_store(store: Store) -> Verdict:
     verdict = Verdict()
     for name in store.folders():
+        # A run may publish meanwhile, so the latest is read first.
+        latest = store.manifest(name) if store.is_sound(name) else None
         newest = None
-        for manifest in _readable_versions(store, name, verdict):
+        for manifest in _sound_versions(store, name, latest, verdict):
             _check_files(store, manifest, verdict)
             newest = manifest
-        _check_latest(store, name, newest, verdict)
+        if latest is None:
+            twin = store.manifest_path(name, newest.version) if newest else None
+            verdict.manifests[store.manifest_path(name)] = twin
+        for damage in verdict.damaged.values():
+            if newest and damage.name == name and newest.version in damage.versions:
+                damage.in_latest, damage.rerun = True, _date_to_rerun(newest, damage.file)
     return verdict
 
 
-def _readable_versions(store: Store, name: str, verdict: Verdict) -> Iterator[Manifest]:
-    for version in store.versions(name):
+def _sound_versions(store: Store, name: str, latest: Manifest | None, verdict: Verdict) -> Iterator[Manifest]:
+    """Oldest first. `latest.json` stands in for its twin if that is damaged."""
+    for version in sorted({*store.versions(name), *([latest.version] if latest else [])}):
         verdict.versions += 1
-        try:
+        if store.is_sound(name, version):
             yield store.manifest(name, version)
-        except StoreError:
+        elif latest and latest.version == version:
+            verdict.manifests[store.manifest_path(name, version)] = store.manifest_path(name)
+            yield latest
+        else:
             verdict.manifests[store.manifest_path(name, version)] = None
 
 
@@ -65,25 +75,6 @@ def _check_files(store: Store, manifest: Manifest, verdict: Verdict) -> None:
         if not verdict.intact[file.path, file.sha256]:
             damage = verdict.damaged.setdefault((manifest.name, file), Damage(manifest.name, table, file))
             damage.versions.append(manifest.version)
-
-
-def _check_latest(store: Store, name: str, newest: Manifest | None, verdict: Verdict) -> None:
-    """`latest.json` and the file of its version are two copies of one document."""
-    path = store.manifest_path(name)
-    try:
-        latest = store.manifest(name)
-    except StoreError:
-        verdict.manifests[path] = store.manifest_path(name, newest.version) if newest else None
-        return
-    twin = store.manifest_path(name, latest.version)
-    if twin in verdict.manifests or not twin.exists():
-        verdict.manifests[twin] = path
-        _check_files(store, latest, verdict)
-    elif store.manifest(name, latest.version) != latest:
-        verdict.manifests[path] = twin
-    for damage in verdict.damaged.values():
-        if damage.name == name and latest.version in damage.versions:
-            damage.in_latest, damage.rerun = True, _date_to_rerun(latest, damage.file)
 
 
 def _date_to_rerun(latest: Manifest, file: StoredFile) -> date | None:

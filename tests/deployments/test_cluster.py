@@ -1,9 +1,9 @@
 """A real Dask scheduler and two worker processes, on loopback."""
 
-import pickle
 from dataclasses import dataclass
 from threading import Thread
 
+import cloudpickle
 import pytest
 from distributed import Client, SchedulerPlugin
 from prefect import get_client
@@ -60,7 +60,7 @@ def placements(client):
         def transition(self, key, start, finish, *args, **kwargs):
             if finish == "processing":
                 task = self.scheduler.tasks[key]
-                size = len(pickle.dumps(task.run_spec, 5))
+                size = len(cloudpickle.dumps(task.run_spec))
                 self.scheduler.placed.append((key, task.processing_on.name, task.resource_restrictions, size))
 
     client.register_plugin(Placements())

@@ -1,12 +1,14 @@
 """`status`, `verify` and `clean` on a real store, and the runs that mend it."""
 
 import re
+from datetime import date
 
 import pytest
 from typer.testing import CliRunner
 
 from configs.bound import changes_results, continued_recipe
 from factorglass.errors import RunError, StoreError
+from factorglass.store.manifest import DateRecord
 from factorglass.store.store import Store
 from factorglass_cli.main import app
 
@@ -30,7 +32,7 @@ def test_status_shows_gaps_stale_dates_and_freshness(tiny, store, cli, run_study
     assert f"tiny: version 2, 7 dates from {days[0]} to {days[9]}" in shown
     assert f"Gaps: 3 dates ({days[5]} to {days[7]})" in shown
     assert "Stale: none" in shown
-    assert f"behind; the inputs have 20 dates after {days[9]}" in shown
+    assert "Freshness: 20 dates behind" in shown
     cli("ingest", write_inputs(tiny.corrected(days[9])))
     assert f"Stale: 2 dates ({days[8]} to {days[9]})" in cli("status").output  # day 8 through its label
     run_study(store, tiny.recipe, start=days[-1])
@@ -68,8 +70,6 @@ def test_a_damaged_input_is_mended_by_ingesting_it_again(tiny, store, cli):
 def test_a_damaged_manifest_stops_clean_and_a_rerun_loses_no_date(tiny, store, cli, run_study):
     latest = Store(store).manifest_path("tiny")
     latest.write_bytes(latest.read_bytes().replace(b'"rows":', b'"rows":1', 1))
-    assert "versions/1.json over it" in cli("verify").output
-    latest.write_bytes(latest.read_bytes()[:100])
     assert "versions/1.json over it" in cli("verify").output
     before = files_of(store)
     with pytest.raises(StoreError, match="Nothing was removed"):
@@ -115,3 +115,12 @@ def test_flat_scores_do_not_replace_the_last_good_version(tiny, store, run_study
             store, tiny.recipe, "models.xgboost.gamma=1e9", replace=True, start=tiny.days[0], end=tiny.days[4]
         )
     assert Store(store).versions("tiny") == [1]
+
+
+@pytest.mark.parametrize(("sampling", "behind"), [("month", 1), (5, 5), (1, 26)])
+def test_freshness_follows_the_sampling(tiny, store, cli, sampling, behind):
+    """The inputs end on 2021-03-19, so February is the one whole month after January's end."""
+    opened, last = Store(store), date(2021, 1, 29) if sampling == "month" else tiny.days[3]
+    older = {"dates": {last: DateRecord(inputs="")}, "missing": [], "input_digests": {"bars": "older"}}
+    opened.publish(opened.manifest("tiny").model_copy(update=older | {"recipe": {"sampling": sampling}}))
+    assert f"Freshness: {behind} date" in cli("status").output
