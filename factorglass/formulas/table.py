@@ -67,10 +67,8 @@ def _needed_columns(bars: Frame, terminals: list[str]) -> pl.DataFrame:
 
 def _source_rows(table: pl.DataFrame, market: Market) -> tuple[Ints, Flags]:
     """For each day and stock its row of `table`, or -1; and which rows are of a stock that never traded."""
-    days = table["date"].to_physical().to_numpy()
-    row_of_day = market.rows_of(np.arange(days.min(), days.max() + 1).astype("datetime64[D]"))
     columns, sources = market.columns_of(table["code"]), np.full(market.shape, -1)
-    repeated = _locate(row_of_day[days - days.min()], np.array(columns), sources)
+    repeated = _locate(market.rows_of_column(table["date"]), np.array(columns), sources)
     if repeated >= 0:
         raise InputError(f"{table['code'][repeated]} has more than one bar on {table['date'][repeated]}.")
     return sources, columns < 0

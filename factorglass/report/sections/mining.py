@@ -81,11 +81,11 @@ def _what_it_adds(study: Published, tests: pl.DataFrame, shares: dict[str, float
                 "share": ("Mined share of SHAP", ".0%"),
                 "rank_ic": ("RankIC", ".2%"),
                 "neutral_rank_ic": ("Neutralised", ".2%"),
-                "ir": ("Its IC IR", ".2f"),
+                "ir": ("IC IR", ".2f"),
                 "t_stat": ("t", ".1f"),
             },
             "Neutralised: what is left of a score after industry, size, and the past month's return, "
-            "volatility and turnover.",
+            "volatility and turnover. IC IR and t are those of the neutralised RankIC.",
             half=True,
         ),
         Chart("Neutralised RankIC, summed over dates", style.figure(lines, height=280), half=True),
@@ -197,7 +197,7 @@ def _cards(
             features[name].to_numpy(), shap[name].to_numpy(), name, Glossary(), most_rows=_DOTS_IN_A_PLOT
         )
         caption = f"Stocks on {len(dates)} dates of {_year(pool)}."
-        yield name, [*card, Chart(f"How {model} uses it", plot, caption, half=True)]
+        yield name, [*card, Chart(f"Its SHAP values in {model}", plot, caption, half=True)]
 
 
 def _layer_chart(layers: pl.DataFrame) -> Chart:
