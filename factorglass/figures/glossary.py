@@ -33,6 +33,8 @@ FAMILY_COLOURS = {
     "sector": MUTED,
     "market": "#52606d",
 }
+BY_NAME = "(going by its name)"
+"""Ends the description of a supplied factor that is named like a built-in one."""
 # Two sources' words for the same family.
 _SYNONYMS = {"valuation": "value", "quality": "profitability"}
 
@@ -83,8 +85,8 @@ class Glossary:
             family, description = self.entry(factor.removesuffix("^2"))
             return Entry(family, f"{description}; standardised and squared")
         # Vendors' files of the Huatai factors use these names without the prefix.
-        if namesake := _built_in().get(f"ht.{factor}"):
-            return Entry(namesake.family, f"Supplied; named like: {namesake.description}")
+        if namesake := _built_in().get(f"ht.{factor}") or _built_in().get(f"ht.{factor.upper()}"):
+            return Entry(namesake.family, f"{namesake.description} {BY_NAME}")
         return Entry("own", "Supplied with the inputs")
 
     def family(self, factor: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from factorglass.evaluation.comparison import learns_return, main_model, spec_of
-from factorglass.figures.glossary import Glossary
+from factorglass.figures.glossary import BY_NAME, Glossary
 from factorglass.figures.shap_plots import spaced
 from factorglass.report.blocks import shown
 from factorglass.store.reader import Published
@@ -98,7 +98,7 @@ def described(rows: pl.DataFrame, glossary: Glossary) -> pl.DataFrame:
 def named(factor: str, glossary: Glossary) -> str:
     """A factor in a sentence: with its description, if it is a built-in one."""
     family, description = glossary.entry(factor)
-    if family in ("own", "mined", "formula") or description.startswith("Supplied"):
+    if family in ("own", "mined", "formula") or BY_NAME in description:
         return factor
     is_acronym = description[1].isupper()
     return f"{factor} ({description if is_acronym else description[0].lower() + description[1:]})"

@@ -25,6 +25,9 @@ _VERBS = {
     "flat": "ignores",
 }
 _DIRECTIONS = {"rising": ("Dates rising", "d"), "falling": ("Dates falling", "d")}
+_SIGNED = (
+    " Built-in factors are signed here, so high volatility reads as a low value; supplied ones are as given."
+)
 _SWARM = (
     "One dot for each of up to 500 stocks. Red to the right means that high values of the factor raise the "
     "model's output. Grey is a gap, or a sector."
@@ -120,7 +123,8 @@ def _shape_section(study: Published, models: list[str], glossary: Glossary) -> S
             ),
         ]
         findings.append(_shape_finding(model, rows, sample))
-    return Section("How each factor acts", findings[0], [Choice("Model", options)], about.is_daily(study))
+    finding = findings[0] + _SIGNED * study.manifest.recipe["preprocessing"]["signed"]
+    return Section("How each factor acts", finding, [Choice("Model", options)], about.is_daily(study))
 
 
 def _paired(shap: pl.DataFrame, features: pl.DataFrame, factors: list[str]) -> tuple[Floats, Floats]:
@@ -160,6 +164,6 @@ def _shape_finding(model: str, rows: pl.DataFrame, sample: list[date]) -> str:
         return f"{found}."
     steady = rows.filter(pl.max_horizontal("rising", "falling") >= 0.9 * len(sample))
     return (
-        f"{found}; {len(steady)} of {about.counted(len(rows), 'factor')} push the same way on at least 90% "
+        f"{found}; {len(steady)} of {about.counted(len(rows), 'factor')} pushed one way on at least 90% "
         f"of {len(sample)} sampled dates."
     )

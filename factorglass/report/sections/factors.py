@@ -12,7 +12,7 @@ from factorglass.report.blocks import Block, Chart, Choice, Note, Section, Table
 from factorglass.store.reader import Published
 
 _MOST_FACTORS = 160
-_MOST_CORRELATED = 80
+_MOST_CORRELATED = 90
 _THIN = 0.8
 
 

@@ -45,7 +45,7 @@ def _in_order(figures: pl.DataFrame, signals: list[str]) -> pl.DataFrame:
 def forecast_finding(study: Published) -> str:
     rows = _in_order(signal_figures(study), about.main_first(study, about.scored_models(study)))
     if rows.is_empty():
-        return "No scored date has a known return yet, so the forecast can't be judged."
+        return "The forecast can't be judged yet: no date has both a known return and scores that differ."
     main, best = rows.row(0, named=True), rows.sort("rank_ic", descending=True).row(0, named=True)
     if main["p_value"] is None:
         verdict = "too few to test"
@@ -150,7 +150,12 @@ def _factor_section(
         Chart(
             "The strongest factors", charts.factor_bars(rows.head(20), "rank_ic", glossary, x="Mean RankIC")
         ),
-        Table("Every factor", rows, about.DESCRIBED | _MEASURES, f"Raw and unsigned. {_NEUTRALISED}"),
+        Table(
+            "Every factor",
+            rows,
+            about.DESCRIBED | _MEASURES,
+            f"As in `exposures`, before any cleaning or signing. {_NEUTRALISED}",
+        ),
         detail.choice("Factor", strongest, points, detail.forecast_blocks, detail.layer_blocks),
     ]
     if len(strongest) < len(rows):

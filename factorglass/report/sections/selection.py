@@ -73,7 +73,7 @@ def _results(study: Published, pairs: pl.DataFrame, dropped: pl.DataFrame) -> pl
     pairs = pairs.join(dropped.group_by("model").len(), "model", "left", maintain_order="left")
     pairs = pairs.with_columns(features=count - pl.col("len").fill_null(0) / windows)
     parts, signals, portfolios = [], signal_figures(study), portfolio_figures(study)
-    if "auc" in signals.columns:
+    if len(signals) and "auc" in signals.columns:
         layers = SignalDetail(study).top_layers
         parts.append(signals.select("auc", "rank_ic", model="signal"))
         parts.append(

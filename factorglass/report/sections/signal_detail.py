@@ -78,7 +78,9 @@ class SignalDetail:
 
     def _tests(self, signal: str) -> Table:
         measure = pl.col("measure")
-        rows = self._rows("ic_summary", signal).sort(measure.cast(pl.Enum(list(_MEASURE_NAMES))))
+        rows = self._rows("ic_summary", signal).sort(
+            measure.cast(pl.Enum(list(_MEASURE_NAMES)), strict=False)
+        )
         columns = {
             "mean": ("Mean", ".4f"),
             "ir": ("IR", ".2f"),

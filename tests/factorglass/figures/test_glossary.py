@@ -14,7 +14,7 @@ def test_every_built_in_family_has_a_colour_of_its_own():
     [
         ("wp.size", "trading frictions", "float market value"),
         ("ht.EP", "value", "net profit"),
-        ("EP", "value", "Supplied"),
+        ("EP", "value", "going by its name"),
         ("ht.ln_capital^2", "size", "squared"),
         ("spread", "formula", "high/low"),
         ("gp.1", "mined", "ts_sum(turn,5)"),

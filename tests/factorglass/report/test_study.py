@@ -12,6 +12,7 @@ import factorglass
 from factorglass.evaluation.headline import headline
 from factorglass.report import render
 from factorglass.report.sections import explanation, fit, portfolios, selection
+from factorglass.simulation import simulate_exposures
 from factorglass.store.reader import Published
 
 
@@ -115,7 +116,22 @@ def test_a_study_with_no_known_label_or_only_one(publish, small_market, small_ma
         "portfolios": [{"kind": "top"}],
     }
     page = render(publish(recipe, small_market.tables, start=small_market_days[-days]))
-    assert ("No scored date has a known return yet" if days == 1 else "over 1 date, too few to test") in page
+    assert ("be judged yet" if days == 1 else "over 1 date, too few to test") in page
+
+
+@pytest.mark.parametrize("others", [{}, {"linear": {"kind": "linear", "target": "class"}}])
+def test_a_main_model_that_learns_nothing(publish, others):
+    recipe = {
+        "factors": ["supplied"],
+        "label": {"horizon": "next"},
+        "models": others | {"stump": {"kind": "xgboost", "gamma": 1e9, "n_estimators": 2}},
+        "selectors": {"best": {"method": "f_test", "grid": [2]}},
+        "pruning": {"method": "useless", "curve": [1, 2, 3]},
+        "evaluation": {"factors": ["*"]},
+    }
+    found = findings(render(publish(recipe, simulate_exposures(stocks=100, months=5, factors=4).tables)))
+    assert found["Importance"][0] == "stump gives every stock the same value, so no factor matters to it."
+    assert ("Forecast" in found) == bool(others)
 
 
 class Stretched(Published):
