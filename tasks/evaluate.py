@@ -17,14 +17,13 @@ from factorglass.market.checks import check_bars
 from factorglass.market.market import Market
 from factorglass.patterns import chosen
 from factorglass.samples.timeline import Timeline
-from factorglass.store.manifest import Manifest
+from factorglass.store.manifest import Artifact, Manifest
 from factorglass.store.reader import Published, load_models
 from tasks.jobs import Context, Job, complete, identity, stored_task
 from tasks.plan import Plan
-from tasks.portfolios import portfolio_tables
+from tasks.portfolios import trade_portfolio
 
-Tables = dict[str, pl.DataFrame]
-Maker = Callable[[Context, Published], Tables]
+Maker = Callable[[Context, Published], Artifact]
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def study_jobs(plan: Plan, draft: Manifest) -> list[StudyJob]:
         makers["evaluation"] = _evaluation
         if plan.study.recipe.alpha:
             makers |= {"new alpha": _new_alpha, "factor diagnostics": _diagnostics}
-        makers |= {f"portfolio {one.name}": partial(portfolio_tables, one) for one in plan.study.portfolios}
+        makers |= {f"portfolio {one.name}": partial(trade_portfolio, one) for one in plan.study.portfolios}
     if "bars" in plan.context.snapshot.tables:
         makers["checks"] = _checks
     content = identity(
@@ -68,17 +67,18 @@ def _raw_factors(draft: Published) -> list[str]:
     return [name for name in draft.table("exposures").collect_schema() if name not in ("date", "code")]
 
 
-def _evaluation(context: Context, draft: Published) -> Tables:
+def _evaluation(context: Context, draft: Published) -> Artifact:
     recipe, inputs = context.study.recipe, context.inputs()
     timeline, settings = context.study.timeline(inputs), recipe.evaluation
     factors = chosen(settings.factors, _raw_factors(draft))
     frames = _frames(context, draft, timeline, factors)
     signals, styles = [*recipe.scored_models, *factors], list(style_factors(inputs))
     tables = evaluate_dates(frames, signals, styles=styles, layers=settings.layers, cost=settings.cost)
-    return tables | summarise(tables, overlap=timeline.overlap, periods_per_year=timeline.periods_per_year)
+    tables |= summarise(tables, overlap=timeline.overlap, periods_per_year=timeline.periods_per_year)
+    return context.save(tables, None)
 
 
-def _new_alpha(context: Context, draft: Published) -> Tables:
+def _new_alpha(context: Context, draft: Published) -> Artifact:
     recipe, timeline = context.study.recipe, context.study.timeline(context.inputs())
     assert recipe.alpha
     # A backfill can leave two fits of one window in use. The one that scored the later dates is described.
@@ -92,21 +92,22 @@ def _new_alpha(context: Context, draft: Published) -> Tables:
     summary = summary_table(
         tables, recipe.alpha.base_model, overlap=timeline.overlap, periods_per_year=per_year
     )
-    return tables | {"alpha_summary": summary}
+    return context.save(tables | {"alpha_summary": summary}, None)
 
 
-def _diagnostics(context: Context, draft: Published) -> Tables:
+def _diagnostics(context: Context, draft: Published) -> Artifact:
     """Stability is measured over the dates that one label spans."""
     lag = context.study.timeline(context.inputs()).overlap
-    return {"factor_diagnostics": analyst_diagnostics(draft.table("exposures"), _raw_factors(draft), lag=lag)}
+    rows = analyst_diagnostics(draft.table("exposures"), _raw_factors(draft), lag=lag)
+    return context.save({"factor_diagnostics": rows}, None)
 
 
-def _checks(context: Context, draft: Published) -> Tables:
+def _checks(context: Context, draft: Published) -> Artifact:
     years = [list(days) for _, days in groupby(sorted(draft.manifest.dates), lambda day: day.year)]
-    return {"checks": pl.concat(check_bars(Market(context.inputs(), days[0], days[-1])) for days in years)}
+    found = pl.concat(check_bars(Market(context.inputs(), days[0], days[-1])) for days in years)
+    return context.save({"checks": found}, None)
 
 
 @stored_task(name="evaluate")
 def evaluate_study(context: Context, jobs: Sequence[StudyJob]) -> list[Path]:
-    save = partial(context.save, day=None)
-    return complete(context, jobs, lambda job: save(job.make(context, Published(context.store, job.draft))))
+    return complete(context, jobs, lambda job: job.make(context, Published(context.store, job.draft)))
