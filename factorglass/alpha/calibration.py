@@ -14,8 +14,9 @@ from factorglass.kernels.cross_section import row_correlation, unit_gross
 from factorglass.models.examples import Examples
 from factorglass.models.model import Model
 from factorglass.models.settings import ModelSpec
+from factorglass.portfolio.results import TRADING_DAYS_A_YEAR
 
-TRADING_DAYS_A_DAY = 243 / 365.25
+TRADING_DAYS_A_DAY = TRADING_DAYS_A_YEAR / 365.25
 
 
 @dataclass(frozen=True)

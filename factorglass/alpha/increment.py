@@ -20,6 +20,7 @@ from factorglass.kernels.cross_section import row_correlation
 from factorglass.portfolio.results import TRADING_DAYS_A_YEAR
 from factorglass.preprocessing import steps
 from factorglass.preprocessing.neutralise import residuals
+from factorglass.samples.features import sector_numbers
 
 if TYPE_CHECKING:
     from factorglass.models.saving import ModelSet
@@ -91,9 +92,8 @@ def date_tables(
 
 def _neutral(stocks: pl.DataFrame, values: Floats) -> Floats:
     """(stocks, k) less their fit on the market, industry and size."""
-    sectors = (stocks["level1"].rank("dense").cast(pl.Int64) - 1).fill_null(-1).to_numpy()
     size = as_matrix(stocks, ["log_size"]).T
-    return residuals(values, sectors, np.nan_to_num(size - steps.means(size)))
+    return residuals(values, sector_numbers(stocks), np.nan_to_num(size - steps.means(size)))
 
 
 def _paper_returns(stocks: pl.DataFrame, scores: Floats) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from factorglass.arrays import Floats
+from factorglass.arrays import Floats, Ints
 from factorglass.factors.definition import Factor
 from factorglass.preprocessing.clean import clean
 from factorglass.preprocessing.settings import Preprocessing
@@ -14,6 +14,11 @@ from factorglass.samples.exposures import CrossSection
 
 OWN_PAST = timedelta(days=31)
 """How far back a gap looks for the stock's own values."""
+
+
+def sector_numbers(rows: pl.DataFrame) -> Ints:
+    """Each row's level-1 sector, numbered from 0; -1 for none."""
+    return (rows["level1"].rank("dense").cast(pl.Int64) - 1).fill_null(-1).to_numpy()
 
 
 def _with_columns(rows: pl.DataFrame, names: Sequence[str], values: np.ndarray) -> pl.DataFrame:
@@ -47,7 +52,7 @@ def features_table(
         values = values * np.array([factor.direction or 1 for factor in factors] + [1] * len(supplied))
     width, rows = len(factors) if settings.supplied_clean else len(names), section.rows
     if width:
-        sectors = (rows["level1"].rank("dense").cast(pl.Int64) - 1).fill_null(-1).to_numpy()
+        sectors = sector_numbers(rows)
         cleaned, kept = clean(
             values[:, :width], names[:width], sectors, rows["log_size"].to_numpy(), settings
         )
