@@ -1,5 +1,6 @@
 """What a family of factors adds to the base model."""
 
+from datetime import timedelta
 from typing import Any
 
 import polars as pl
@@ -140,6 +141,8 @@ def _increment(
         f"What is added is the return on {alpha['new_weight']:g} × the model plus {alpha['base_weight']:g} × "
         f"{alpha['base_model']}, less that on {alpha['base_model']} alone."
     )
+    if max(study.manifest.dates) - min(study.manifest.dates) < timedelta(days=330):
+        caption += " Yearly figures are scaled up from less than a year, and are unreliable."
     known = dated.drop_nulls("realised")
     outcome = {"expected": "Expected", "realised": "Realised"}
     totals = (
