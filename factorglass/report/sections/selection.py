@@ -13,7 +13,7 @@ from factorglass.report.sections.signal_detail import SignalDetail
 from factorglass.store.reader import Published
 
 _NONE = "(none)"
-_METRICS = {"auc": "AUC", "rank_ic": "RankIC", "mse": "MSE, negated"}
+_METRICS = {"auc": "AUC", "rank_ic": "RankIC", "mse": "Negative MSE"}
 _COLUMNS = {
     "learner": "Learner",
     "selector": "Selector",
