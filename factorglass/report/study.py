@@ -1,27 +1,23 @@
 """A published study's report."""
 
-import importlib
-import importlib.util
-
 import polars as pl
 
 from factorglass.fitting.settings import SECTOR
 from factorglass.report import about
-from factorglass.report.blocks import Section
 from factorglass.report.page import page
 from factorglass.report.sections import (
+    alpha,
     explanation,
     factors,
     fit,
     forecast,
     inputs,
+    mining,
     portfolios,
     pruning,
     selection,
 )
 from factorglass.store.reader import Published
-
-_SPECIAL = ("alpha", "mining")
 
 
 def render(study: Published, edition: str = "") -> str:
@@ -29,7 +25,8 @@ def render(study: Published, edition: str = "") -> str:
     manifest, errors = study.manifest, about.rows_of(study, "errors")
     sections = [
         *forecast.sections(study),
-        *_special(study),
+        *alpha.sections(study),
+        *mining.sections(study),
         *selection.sections(study),
         *portfolios.sections(study),
         *fit.sections(study, errors),
@@ -50,12 +47,6 @@ def study_finding(study: Published, errors: pl.DataFrame) -> str:
     figures = portfolios.portfolio_figures(study)
     traded = portfolios.portfolio_finding(study, figures) if len(figures) else forecast.layer_finding(study)
     return " ".join(filter(None, [forecast.forecast_finding(study), traded, fit.fit_finding(errors)]))
-
-
-def _special(study: Published) -> list[Section]:
-    modules = [f"factorglass.report.sections.{name}" for name in _SPECIAL]
-    found = [importlib.import_module(module) for module in modules if importlib.util.find_spec(module)]
-    return [section for module in found for section in module.sections(study)]
 
 
 def _facts(study: Published) -> list[str]:
