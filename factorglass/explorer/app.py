@@ -10,7 +10,7 @@ from typing import Any
 
 import flask
 import plotly.io.json
-from dash import ALL, MATCH, ClientsideFunction, Dash, Input, Output, dcc, html
+from dash import ALL, MATCH, ClientsideFunction, Dash, Input, Output, State, dcc, html
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from factorglass import report
@@ -44,7 +44,7 @@ def create_app(site: Site) -> Dash:
     every, one = (dict.fromkeys(("control", "clears", "was"), which) for which in (ALL, MATCH))
     for name, *wiring in (
         ("choose", Input(every, "value")),
-        ("search", Output(one, "options"), Input(one, "search_value")),
+        ("search", Output(one, "options"), Input(one, "search_value"), State(one, "value")),
     ):
         app.clientside_callback(ClientsideFunction("factorglass", name), *wiring, prevent_initial_call=True)
     _add_routes(app.server, site)

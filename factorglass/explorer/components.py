@@ -42,7 +42,7 @@ def screen(site: Site, search: str) -> list[Any]:
         )
     simulated = request is not None and request.study.manifest.simulated
     banner = [html.P(_SIMULATED, className="simulated")] * simulated
-    return [_navigation(address), html.Main([*banner, body], **_data(address=search))]
+    return [_navigation(address), html.Main([*banner, body], **_data(address=search, whole=address.link()))]
 
 
 def _current(address: Address) -> str:

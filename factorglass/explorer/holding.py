@@ -114,7 +114,7 @@ def _mean(paths: pl.DataFrame, name: str) -> pl.DataFrame:
     return paths.group_by("date").agg(pl.col("price").mean().alias(name))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=2)
 def _calendar(study: Study) -> list[date]:
     return list(trading_days(study.inputs).tolist())
 

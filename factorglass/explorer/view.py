@@ -60,8 +60,8 @@ def by_forecast(stocks: pl.DataFrame) -> list[str]:
     return stocks.sort("forecast", descending=True, maintain_order=True)["code"].to_list()
 
 
-def number_control(key: str, label: str, value: int, usual: Iterable[int]) -> Control:
-    return Control(key, label, plain_options(sorted({value, *usual})), str(value))
+def number_control(key: str, label: str, value: int, usual: Iterable[int], *clears: str) -> Control:
+    return Control(key, label, plain_options(sorted({value, *usual})), str(value), clears=clears)
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,8 @@ class Request:
 
     def factor_control(self, key: str, label: str, known: Iterable[str], value: str | list[str]) -> Control:
         options = {name: f"{name}: {self.study.glossary.description(name)}" for name in known}
-        return Control(key, label, options, value, wide=True)
+        # Stocks that were picked by other factors would otherwise linger in the portfolio.
+        return Control(key, label, options, value, wide=True, clears=("codes",) * (key == "factors"))
 
     def stock_control(self, key: str, label: str, codes: Iterable[str], value: str | list[str]) -> Control:
         return Control(key, label, {code: self.study.label(code) for code in codes}, value, wide=True)

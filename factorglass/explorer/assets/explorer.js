@@ -1,6 +1,8 @@
-// The address is the only state. A change is a query string: its keys replace the address's, and a blank removes one.
+// The address is the only state. A change is a query string: its keys replace the address's, and a blank
+// removes one.
 function go(change) {
-  const address = new URLSearchParams(location.search);
+  // `whole` names the study even where the browser's address doesn't, so that the next one can be shared.
+  const address = new URLSearchParams(JSON.parse(document.querySelector("main").dataset.whole));
   const changes = new URLSearchParams(change);
   for (const key of changes.keys()) address.delete(key);
   for (const [key, value] of changes) if (value) address.append(key, value);
@@ -19,11 +21,11 @@ window.dash_clientside = {
         return go(change);
       }
     },
-    search(typed) {
-      const { control, was } = dash_clientside.callback_context.inputs_list[0].id;
+    search(typed, value) {
+      const { control } = dash_clientside.callback_context.inputs_list[0].id;
       const all = document.querySelector(`.control-${control}`)?.dataset.options;
       if (!all) return dash_clientside.no_update;
-      const held = [JSON.parse(was)].flat();
+      const held = [value].flat();
       const text = (typed ?? "").trim().toLowerCase();
       const options = JSON.parse(all);
       const found = new Set(options.filter(({ label }) => label.toLowerCase().includes(text)).slice(0, 100));
@@ -50,7 +52,7 @@ async function drawCharts() {
     if (!chart) return;
     shown.set(chart, chart.dataset.figure);
     await Plotly.newPlot(chart, JSON.parse(chart.dataset.figure));
-    chart.on("plotly_click", ({ points }) => typeof points[0].customdata === "string" && go(points[0].customdata));
+    chart.on("plotly_click", ({ points: [point] }) => point.customdata && go(point.customdata));
   } finally {
     drawing = false;
     if (chart) requestAnimationFrame(() => setTimeout(drawCharts));

@@ -55,7 +55,7 @@ def picks_view(request: Request) -> View:
         finding = f"{listed(factors)} added nothing on {day}, so stocks are in order of their whole forecast."
     controls = [
         request.date_control(study.forecast_dates),
-        number_control("top", "Stocks", len(top), (5, 10, 20, 50, MOST_STOCKS)),
+        number_control("top", "Stocks", len(top), (5, 10, 20, 50, MOST_STOCKS), "codes"),
         request.factor_control("factors", "Chosen factors", explained.leading, factors),
     ]
     return View(

@@ -22,7 +22,7 @@ def timeline_view(request: Request) -> View:
     toggled = {
         name: [one for one in chosen if one != name] if name in chosen else [*chosen, name] for name in known
     }
-    toggles = {name: query(factors=factors) for name, factors in toggled.items()}
+    toggles = {name: query(factors=factors, codes=None) for name, factors in toggled.items()}
     on_day = pl.format("date={}&end={}", "date", pl.lit(days[-1]))
     quality, quality_title, quality_caption = _quality(request)
     unit = study.unit(request.model)
@@ -46,7 +46,7 @@ def timeline_view(request: Request) -> View:
         "slope": ("Mean slope", "+.3g"),
         "rising": ("Dates rising", ".0%"),
     }
-    links = [request.address.link(factors=toggled[name]) for name in summary["factor"][:_LISTED]]
+    links = [request.address.link(factors=toggled[name], codes=None) for name in summary["factor"][:_LISTED]]
     title, listed = "The strongest factors of the period", summary.head(_LISTED)
     blocks: list[Block] = [
         Chart("Each date's factors, by rank", figure, caption),
