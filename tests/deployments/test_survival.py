@@ -113,7 +113,8 @@ def test_the_commands_own_server_never_outlives_it(tiny, store, start, until, as
         "(select id from flow_run where state_name = 'Completed')"
     )
     assert {state for _, state in tasks} == {"Completed"}
-    assert {f"score {day}" for day in tiny.days[5:]} <= {name for name, _ in tasks}
+    assert f" {sum(name.startswith('fit ') for name, _ in tasks)} fits" in finished.output
+    assert any(name.startswith("report") for name, _ in tasks)
 
 
 def test_overlapping_backfills_and_a_clean_at_once_lose_nothing(tiny, store, start, until, assert_whole):
