@@ -121,15 +121,19 @@ def _data(**values: object) -> dict[str, Any]:
     }
 
 
-def _flat(blocks: Sequence[Block]) -> Iterable[Chart | Table | Note]:
+def _flat(blocks: Sequence[Block]) -> Iterable[Block]:
     """The address makes every choice, so a `Choice` here has one option."""
     for block in blocks:
-        yield from _flat(next(iter(block.options.values()))) if isinstance(block, Choice) else [block]
+        if isinstance(block, Choice):
+            yield from _flat(next(iter(block.options.values())))
+        else:
+            yield block
 
 
-def _block(block: Chart | Table | Note) -> Any:
+def _block(block: Block) -> Any:
     if isinstance(block, Note):
         return html.P(block.text, className="note")
+    assert isinstance(block, Chart | Table)
     if isinstance(block, Chart):
         # `dcc.Graph` draws a new chart three times over, so explorer.js draws them.
         size = {"height": block.figure["layout"]["height"]}

@@ -34,10 +34,10 @@ class Holding:
 
 def benchmarks(study: Study) -> dict[str, str]:
     """Each benchmark's code and name, the usual one first."""
-    codes = []
+    codes: set[str] = set()
     if {"bars", "index"} <= study.inputs.keys():
-        codes = study.inputs["index"].select(pl.col("index_code").unique().sort()).collect()["index_code"]
-    ordered = sorted(codes, key=lambda code: code not in _USUAL_INDICES)
+        codes = set(study.inputs["index"].select(pl.col("index_code").unique()).collect()["index_code"])
+    ordered = sorted(codes, key=lambda code: (code not in _USUAL_INDICES, code))
     names = {code: f"{_INDEX_NAMES[code]} ({code})" if code in _INDEX_NAMES else code for code in ordered}
     return names | {EQUAL_WEIGHT: "all stocks, equally weighted"}
 

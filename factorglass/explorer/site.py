@@ -70,6 +70,9 @@ class Site:
             days = dates[max(stop - DATES_AT_ONCE, 0) : stop]
             request.cube.slopes(days, request.model)
             request.cube.layers(days, request.model)
+            if len(dates) - stop < request.study.fits_kept - DATES_AT_ONCE:
+                for day in days:
+                    request.study.forecast_models(day)
 
 
 def view_of(request: Request) -> View:

@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from factorglass.models.saving import ModelSet
 
 UNCLASSIFIED = "unclassified"
-# Enough for a stretch of dates whose forecasts each average 60 daily fits.
-_FITS_KEPT = 128
+_MODEL_BYTES_KEPT = 100_000_000
+HISTORY_DATES = 31
+"""How many neighbouring dates' forecasts are explained together."""
 _DATES_SEARCHED = 120
 _DAILY_PERCENT = "% a day"
 _TARGET_UNITS = {"class": "log-odds", **dict.fromkeys(("zscore", "normal", "rank", "residual"), "z-score")}
@@ -49,7 +50,10 @@ class Study(Published):
         self.is_daily: bool = manifest.recipe["windows"]["kind"] == "daily"
         self.forecast_dates = [day for day, record in manifest.dates.items() if record.forecast]
         self.dates = [day for day, record in manifest.dates.items() if record.forecast or record.fit]
-        self._load = lru_cache(_FITS_KEPT)(partial(load_models, store))
+        file = list(manifest.models.values())[-1]
+        needed = HISTORY_DATES + manifest.recipe["windows"]["average"]
+        self.fits_kept: int = max(needed, _MODEL_BYTES_KEPT // store.path(file).stat().st_size)
+        self._load = lru_cache(self.fits_kept)(partial(load_models, store))
         self._explained = lru_cache(8)(self._explain)
 
     def forecast_models(self, day: date) -> list[ModelSet]:

@@ -12,11 +12,12 @@ from factorglass.fitting.forecasts import forecast_history
 from factorglass.inspection.document import basis
 from factorglass.inspection.explained import ExplainedDate, side_by_side
 from factorglass.inspection.sections import listed
+from factorglass.inspection.study import HISTORY_DATES
 from factorglass.report.blocks import Block, Chart, Note, Section
 
 MOST_STOCKS = 100
 _MOST_LINES = 12
-_DATES_AROUND = 15
+_DATES_AROUND = HISTORY_DATES // 2
 
 
 def best_stocks(request: Request) -> tuple[ExplainedDate, list[str], Ints]:

@@ -85,7 +85,9 @@ def _quality(request: Request) -> tuple[pl.DataFrame, str, str]:
 
 def _summary(request: Request, rows: pl.DataFrame) -> pl.DataFrame:
     slope = pl.col("slope")
-    means = rows.group_by("factor").agg(slope.mean(), size=slope.abs().mean(), rising=(slope > 0).mean())
+    means = rows.group_by("factor").agg(
+        slope.mean(), size=slope.abs().mean(), rising=(slope > 0).mean(), falling=(slope < 0).mean()
+    )
     means = means.sort("size", "factor", descending=[True, False])
     entries = [request.study.glossary.entry(name) for name in means["factor"]]
     return means.hstack(pl.DataFrame(entries, ["family", "description"], orient="row"))
@@ -98,8 +100,9 @@ def _finding(request: Request, summary: pl.DataFrame, chosen: list[str]) -> str:
     standing = (
         f"number {place + 1} of {len(factors)} factors by strength" if place else "the strongest factor"
     )
+    way, share = ("lower", row["falling"]) if row["falling"] > row["rising"] else ("higher", row["rising"])
     return (
         f"From {days[0]} to {days[-1]}, {row['factor']} was {standing} in the {request.cube.subject}s, and a "
-        f"higher value meant a higher {'return' if request.study.is_daily else 'forecast'} on "
-        f"{row['rising']:.0%} of the {len(days)} dates."
+        f"higher value meant a {way} {'return' if request.study.is_daily else 'forecast'} on "
+        f"{share:.0%} of the {len(days)} dates."
     )

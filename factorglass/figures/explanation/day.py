@@ -52,7 +52,7 @@ def stacked_force(
         area["line"] = {"shape": "hvh"}
         traces.append(style.line(x, np.maximum(values, 0), name, stackgroup="up", **area))
         traces.append(style.line(x, np.minimum(values, 0), stackgroup="down", **area))
-    hover = {"text": style.values(labels), "hovertemplate": "%{text}<br>%{y:+.3g}<extra></extra>"}
+    hover: Trace = {"text": style.values(labels), "hovertemplate": "%{text}<br>%{y:+.3g}<extra></extra>"}
     traces.append(style.line(x, shap.sum(axis=1), "Total", line={"color": style.INK, "width": 1}, **hover))
     stocks = style.axis(f"{len(shap)} stocks, ordered by {order}", showticklabels=False, showgrid=False)
     return style.figure(traces, x=stocks, y=f"Contribution, {unit}", height=380, hovermode="x")

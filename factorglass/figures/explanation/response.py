@@ -6,7 +6,7 @@ from factorglass.arrays import Floats
 from factorglass.explain.dependence import dependence_band
 from factorglass.figures import style
 from factorglass.figures.shap_plots import spaced
-from factorglass.figures.style import Figure
+from factorglass.figures.style import Figure, Trace
 
 
 def ice_curves(
@@ -23,7 +23,7 @@ def ice_curves(
     some = curves[spaced(len(curves), most)]
     # One trace, broken between stocks, draws faster than a trace for each.
     broken = np.column_stack([some - some[:, :1], np.full(len(some), np.nan)]).ravel()
-    thin = {"line": {"width": 0.6, "color": style.faded(style.MUTED, 0.45)}, "hoverinfo": "skip"}
+    thin: Trace = {"line": {"width": 0.6, "color": style.faded(style.MUTED, 0.45)}, "hoverinfo": "skip"}
     traces = [
         *style.band(grid, lower, upper, "Middle 80%", colour),
         style.line(np.tile(np.append(grid, np.nan), len(some)), broken, "Single stocks", **thin),

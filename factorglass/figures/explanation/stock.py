@@ -60,7 +60,7 @@ def waterfall(rows: pl.DataFrame, base: float, glossary: Glossary, unit: str, mo
 
 def force(rows: pl.DataFrame, base: float, glossary: Glossary, unit: str) -> Figure:
     """Factors that raise the output push from the left, the others from the right; they meet at it."""
-    total, traces = base + rows["contribution"].sum(), []
+    total, traces = base + float(rows["contribution"].sum()), []
     for sign, colour, name in ((1, style.POSITIVE, "Raises"), (-1, style.NEGATIVE, "Lowers")):
         side = rows.filter(pl.col("contribution") * sign > 0)
         steps = side["contribution"].to_numpy()

@@ -38,12 +38,14 @@ def tree(nodes: Sequence[TreeNode], glossary: Glossary, unit: str) -> Figure:
         return middle
 
     place(0)
-    branches = (("Gaps go this way", style.INK, "solid"), ("The other branch", style.MUTED, "dot"))
-    traces = [
-        style.line(*zip(*edges[taken], strict=True), *look, mode="lines", hoverinfo="skip")
-        for taken, look in zip((True, False), branches, strict=True)
-        if edges[taken]
-    ]
+    branches = (
+        (True, "Gaps go this way", style.INK, "solid"),
+        (False, "The other branch", style.MUTED, "dot"),
+    )
+    traces = []
+    for taken, name, colour, dash in branches:
+        x, y = [x for x, _ in edges[taken]], [y for _, y in edges[taken]]
+        traces.append(style.line(x, y, name, colour, dash, mode="lines", hoverinfo="skip"))
     traces.append(_leaves([nodes[at] for at in ends], nodes[0], unit))
     depth = max(nodes[at].depth for at in ends)
     return style.figure(
