@@ -121,6 +121,10 @@ class Recipe(BaseModel):
         """The settings that a published name is bound to."""
         return self.model_dump(mode="json", exclude=_OPERATIONAL)
 
+    def model_post_init(self, _: object) -> None:
+        """Making `fitting` checks the models, the windows and the pruning against each other."""
+        _ = self.fitting
+
     @model_validator(mode="after")
     def _check_portfolios(self) -> Self:
         names = [portfolio.name for portfolio in self.traded]

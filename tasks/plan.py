@@ -5,8 +5,9 @@ from datetime import date
 
 from configs.request import Request
 from factorglass.samples.timeline import Timeline
+from factorglass.store.digests import KnownInputs
 from factorglass.store.manifest import INPUTS
-from factorglass.store.snapshots import KnownInputs, input_tables, require_intact
+from factorglass.store.snapshots import input_tables, require_intact
 from factorglass.store.store import Store
 from factorglass.windows.plan import Schedule, Window
 from tasks.jobs import Context

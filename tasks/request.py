@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Any
 
+from configs.recipe import Recipe
 from configs.request import Request
 from factorglass.errors import SettingsError
 from factorglass.market.tables import Inputs
@@ -48,7 +49,9 @@ def check_binding(study: Study, latest: Manifest | None) -> None:
     """Dates made in different ways must not mix under one name."""
     if latest is None:
         return
-    changes = _differences(latest.recipe, study.recipe.binding())
+    # Reading it back gives the settings that a later release has added their defaults.
+    bound = Recipe.model_validate({**latest.recipe, "name": latest.name}).binding()
+    changes = _differences(bound, study.recipe.binding())
     if latest.factors != study.explained_columns:
         added = [name for name in study.explained_columns if name not in latest.factors]
         gone = [name for name in latest.factors if name not in study.explained_columns]

@@ -8,13 +8,13 @@ import numpy as np
 from factorglass.alpha.date_rule import DateRule
 from factorglass.alpha.decorrelation import decorrelation_rule
 from factorglass.arrays import Floats, Ints
+from factorglass.evaluation.performance import TRADING_DAYS_A_YEAR
 from factorglass.evaluation.significance import mean_test
 from factorglass.fitting.trials import Candidate, Trials
 from factorglass.kernels.cross_section import row_correlation, unit_gross
 from factorglass.models.examples import Examples
 from factorglass.models.model import Model
 from factorglass.models.settings import ModelSpec
-from factorglass.portfolio.results import TRADING_DAYS_A_YEAR
 
 TRADING_DAYS_A_DAY = TRADING_DAYS_A_YEAR / 365.25
 

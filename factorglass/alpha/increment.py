@@ -14,10 +14,9 @@ from factorglass.alpha.settings import Alpha
 from factorglass.alpha.tables import conform
 from factorglass.arrays import Floats
 from factorglass.evaluation.panel import as_matrix, date_slices
-from factorglass.evaluation.performance import performance
+from factorglass.evaluation.performance import TRADING_DAYS_A_YEAR, performance
 from factorglass.evaluation.significance import mean_test
 from factorglass.kernels.cross_section import row_correlation
-from factorglass.portfolio.results import TRADING_DAYS_A_YEAR
 from factorglass.preprocessing import steps
 from factorglass.preprocessing.neutralise import residuals
 from factorglass.samples.features import sector_numbers

@@ -7,6 +7,7 @@ import numpy as np
 from factorglass.arrays import Floats
 from factorglass.errors import InputError, SettingsError
 
+TRADING_DAYS_A_YEAR = 243
 OWN_FIGURES = ("annual_return", "volatility", "sharpe", "max_drawdown", "calmar")
 RELATIVE_FIGURES = ("annual_excess", "tracking_error", "information_ratio")
 

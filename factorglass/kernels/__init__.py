@@ -1,1 +1,1 @@
-"""Hot loops over day-by-stock arrays, shared by the built-in factors, the formulas and the evaluation."""
+"""Hot loops, shared by the built-in factors, the formulas, the evaluation and the trees."""

@@ -1,10 +1,10 @@
-"""Eight neighbouring stocks as one number, for use inside numba kernels.
+"""Several neighbouring float64 numbers as one value, for use inside numba kernels.
 
-A compiler vectorises only the innermost loop, which here runs over a window's days. With `Lanes` that loop
-works on eight stocks at once and keeps its sums in registers. The type has + - * /, comparisons, `pick` and
-`root`, mixes with plain floats, and rounds exactly as they do on every processor.
+A compiler vectorises only the innermost loop, and keeps nothing in registers between loops. With lanes, a
+loop over a window's days or a tree's nodes works on many stocks at once. They are plain LLVM vectors, so they
+run on any processor. They have + - * /, comparisons, `pick` and `root`, and mix with plain numbers.
 
-numba's cache doesn't notice an edit to this file: delete the kernels' `__pycache__` after one.
+numba's cache doesn't notice an edit to this file: delete the kernels' `__pycache__` folders after one.
 """
 
 import operator
@@ -15,9 +15,6 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 8
-_NUMBERS = ir.VectorType(ir.DoubleType(), WIDTH)
-
 Lanes = Any
 """How kernels annotate a value of this type, which exists only in compiled code."""
 
@@ -25,93 +22,123 @@ Lanes = Any
 _instruction: Callable[[Any], Any] = intrinsic
 
 
-class _LanesType(types.Type):
-    def __init__(self, name: str, vector: ir.VectorType) -> None:
-        super().__init__(name)
-        self.vector = vector
+class _Vector(types.Type):
+    element: ir.Type
+
+    def __init__(self, width: int, fused: bool = False) -> None:
+        super().__init__(f"{type(self).__name__}({width}, {fused})")
+        self.width, self.fused = width, fused
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _LanesType) -> None:
-        super().__init__(manager, kind, kind.vector)
+class _Numbers(_Vector):
+    element = ir.DoubleType()
 
 
-_lanes = _LanesType("Lanes", _NUMBERS)
-_flags = _LanesType("LaneFlags", ir.VectorType(ir.IntType(1), WIDTH))
+class _Flags(_Vector):
+    element = ir.IntType(1)
 
 
-def _as_lanes(builder: Any, value: Any) -> Any:
-    if value.type == _NUMBERS:
+@register_model(_Numbers)
+@register_model(_Flags)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Vector) -> None:
+        super().__init__(manager, kind, ir.VectorType(kind.element, kind.width))
+
+
+def _as_lanes(context: Any, builder: Any, width: int, kind: Any, value: Any) -> Any:
+    """Lanes as they are; a number in every lane."""
+    if isinstance(kind, _Numbers):
         return value
-    first = builder.insert_element(_NUMBERS(ir.Undefined), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)([0] * WIDTH))
+    number = context.cast(builder, value, kind, types.float64)
+    one = builder.insert_element(ir.VectorType(number.type, width)(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), width)(None))
 
 
-def _define(operation: Any, result: _LanesType, emit: Callable[..., Any]) -> None:
-    operands = [(_lanes, _lanes), (_lanes, types.float64), (types.float64, _lanes)]
-    type_callable(operation)(lambda _: lambda a, b: result if (a, b) in operands else None)
-    for pair in operands:
-        lower_builtin(operation, *pair)(
-            lambda _, builder, __, values: emit(builder, *(_as_lanes(builder, value) for value in values))
-        )
+def _address(context: Any, builder: Any, width: int, kinds: Any, values: Any) -> Any:
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    index = [context.cast(builder, values[at], kinds[at], types.intp) for at in (1, 2)]
+    cell = cgutils.get_item_pointer(context, builder, kinds[0], array, index)
+    return builder.bitcast(cell, ir.VectorType(ir.DoubleType(), width).as_pointer())
 
 
-_define(operator.add, _lanes, ir.IRBuilder.fadd)
-_define(operator.sub, _lanes, ir.IRBuilder.fsub)
-_define(operator.mul, _lanes, ir.IRBuilder.fmul)
-_define(operator.truediv, _lanes, ir.IRBuilder.fdiv)
-_define(operator.eq, _flags, lambda builder, a, b: builder.fcmp_ordered("==", a, b))
-_define(operator.gt, _flags, lambda builder, a, b: builder.fcmp_ordered(">", a, b))
-_define(operator.ge, _flags, lambda builder, a, b: builder.fcmp_ordered(">=", a, b))
-
-
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind = signature.args[0]
-    array = context.make_array(kind)(context, builder, values[0])
-    cell = cgutils.get_item_pointer(context, builder, kind, array, values[1:3])
-    return builder.bitcast(cell, _NUMBERS.as_pointer())
-
-
-@_instruction
-def load(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """array[row, column : column + WIDTH] of a C-ordered float64 array. Bounds are not checked."""
+def _define(operation: Any, instruction: str, compares: bool = False) -> None:
+    def result(a: Any, b: Any) -> _Vector | None:
+        lanes = a if isinstance(a, _Numbers) else b if isinstance(b, _Numbers) else None
+        return _Flags(lanes.width, lanes.fused) if lanes and compares else lanes
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), typ=_NUMBERS, align=8)
+        kind = signature.return_type
+        a, b = (
+            _as_lanes(context, builder, kind.width, *pair)
+            for pair in zip(signature.args, values, strict=True)
+        )
+        if compares:
+            return builder.fcmp_ordered(instruction, a, b)
+        return getattr(builder, instruction)(a, b, flags=("contract",) if kind.fused else ())
 
-    return _lanes(array, types.intp, types.intp), emit
+    type_callable(operation)(lambda _: result)
+    for pair in ((_Numbers, _Numbers), (_Numbers, types.Number), (types.Number, _Numbers)):
+        lower_builtin(operation, *pair)(emit)
 
 
-@_instruction
-def store(_: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
-    """Write array[row, column : column + WIDTH], with NaN in place of an infinity."""
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+_define(operator.eq, "==", compares=True)
+_define(operator.gt, ">", compares=True)
+_define(operator.ge, ">=", compares=True)
+_define(operator.le, "<=", compares=True)
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        zero_if_finite = builder.fsub(values[3], values[3])
-        builder.store(
-            builder.fadd(values[3], zero_if_finite), _address(context, builder, signature, values), 8
+
+def lanes_of(width: int, *, fused: bool) -> tuple[Any, Any, Any]:
+    """`load`, `store` and `spread` for that width, in C-ordered float64 arrays without bounds checks.
+
+    `fused` lanes may multiply and add in one step; the others round exactly as plain floats do.
+    """
+    kind = _Numbers(width, fused)
+
+    @_instruction
+    def load(_: Any, array: Any, row: Any, column: Any) -> Any:
+        """array[row, column : column + width]."""
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            address = _address(context, builder, width, signature.args, values)
+            return builder.load(address, typ=ir.VectorType(ir.DoubleType(), width), align=8)
+
+        return kind(array, row, column), emit
+
+    @_instruction
+    def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
+        """array[row, column : column + width] = value."""
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            lanes = _as_lanes(context, builder, width, value, values[3])
+            builder.store(lanes, _address(context, builder, width, signature.args, values), align=8)
+
+        return types.none(array, row, column, value), emit
+
+    @_instruction
+    def spread(_: Any, number: Any) -> Any:
+        """The same number in every lane."""
+        return kind(number), lambda context, builder, _, values: _as_lanes(
+            context, builder, width, number, *values
         )
 
-    return types.void(array, types.intp, types.intp, _lanes), emit
-
-
-@_instruction
-def spread(_: Any, number: Any) -> Any:
-    """The same number in every lane."""
-    return _lanes(types.float64), lambda _, builder, __, values: _as_lanes(builder, values[0])
+    return load, store, spread
 
 
 @_instruction
 def pick(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     """`chosen` in the lanes where `condition` holds, `otherwise` in the rest. No comparison holds for NaN."""
 
-    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        return builder.select(values[0], _as_lanes(builder, values[1]), _as_lanes(builder, values[2]))
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(signature.args[1:], values[1:], strict=True)
+        return builder.select(
+            values[0], *(_as_lanes(context, builder, condition.width, *pair) for pair in pairs)
+        )
 
-    return _lanes(
-        _flags, *(_lanes if kind == _lanes else types.float64 for kind in (chosen, otherwise))
-    ), emit
+    return _Numbers(condition.width, condition.fused)(condition, chosen, otherwise), emit
 
 
 @_instruction
@@ -119,9 +146,9 @@ def root(_: Any, lanes: Any) -> Any:
     """The square root."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        kind = ir.FunctionType(_NUMBERS, [_NUMBERS])
+        kind = ir.FunctionType(values[0].type, [values[0].type])
         return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f64"), values
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{lanes.width}f64"), values
         )
 
-    return _lanes(_lanes), emit
+    return lanes(lanes), emit

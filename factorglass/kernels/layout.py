@@ -1,9 +1,13 @@
-"""Arguments in the one form that each kernel is compiled for."""
+"""Arguments in the one form that each kernel is compiled for, and the lanes that read them."""
 
 import numpy as np
 
 from factorglass.arrays import Floats, Ints
-from factorglass.kernels.lanes import WIDTH
+from factorglass.kernels.lanes import lanes_of
+
+WIDTH = 8
+# Not fused, so that a factor has the same bits on every processor.
+load, store, spread = lanes_of(WIDTH, fused=False)
 
 
 def kernel_input(values: Floats) -> Floats:

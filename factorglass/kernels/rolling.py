@@ -10,8 +10,18 @@ import numpy as np
 from numba import njit
 
 from factorglass.arrays import Floats, Ints
-from factorglass.kernels.lanes import WIDTH, load, pick, root, spread, store
-from factorglass.kernels.layout import asked_rows, kernel_input, lane_input, lane_output, tile_width
+from factorglass.kernels.lanes import pick, root
+from factorglass.kernels.layout import (
+    WIDTH,
+    asked_rows,
+    kernel_input,
+    lane_input,
+    lane_output,
+    load,
+    spread,
+    store,
+    tile_width,
+)
 
 _COUNT, _SUM, _MEAN, _STD, _MAX, _MIN = range(6)
 
@@ -63,7 +73,8 @@ def _roll(
                     result = root((squares - total * (total / count)) / (count - 1.0))
                 else:
                     result = count if statistic == _COUNT else total / count if statistic == _MEAN else total
-                store(out, position, column, pick(count >= min_valid, result, np.nan))
+                finite = result + (result - result)  # an infinity becomes NaN
+                store(out, position, column, pick(count >= min_valid, finite, np.nan))
 
 
 def _rolling(

@@ -7,8 +7,17 @@ import numpy as np
 from numba import njit
 
 from factorglass.arrays import Floats, Ints
-from factorglass.kernels.lanes import WIDTH, Lanes, load, pick, root, spread, store
-from factorglass.kernels.layout import asked_rows, lane_input, lane_output, tile_width
+from factorglass.kernels.lanes import Lanes, pick, root
+from factorglass.kernels.layout import (
+    WIDTH,
+    asked_rows,
+    lane_input,
+    lane_output,
+    load,
+    spread,
+    store,
+    tile_width,
+)
 
 _PRODUCT, _RANK, _ARGMAX, _ARGMIN, _COVARIANCE, _CORRELATION = range(6)
 _NEARLY_ONE = 1 - 1e-14
@@ -65,7 +74,7 @@ def _slide(
                         result = xy / (days - 1.0)
                     else:
                         result = _correlation(xy, xx - sum_x * mean_x, yy - sum_y * mean_y)
-                store(out, position, column, result)
+                store(out, position, column, result + (result - result))  # an infinity becomes NaN
 
 
 def _sliding(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -62,15 +63,11 @@ class ModelSet:
             "rules": self.rules,
             "findings": self.findings,
         }
-        buffer = io.BytesIO()
-        np.savez(buffer, header=np.frombuffer(orjson.dumps(header), np.uint8), **arrays)
-        return buffer.getvalue()
+        return _packed(header, arrays)
 
     @classmethod
     def from_bytes(cls, saved: bytes) -> ModelSet:
-        with np.load(io.BytesIO(saved), allow_pickle=False) as file:
-            arrays = dict(file)
-        header = orjson.loads(arrays.pop("header").tobytes())
+        header, arrays = _unpacked(saved)
         parts: list[dict[str, Any]] = [{} for _ in header["models"]]
         for path, values in arrays.items():
             number, part = path.split("/")
@@ -84,6 +81,28 @@ class ModelSet:
             )
             if "booster" in own:
                 boosters[described["name"]] = own["booster"].tobytes()
-        rules = {name: DateRule(**rule) for name, rule in header.get("rules", {}).items()}
+        rules = {name: DateRule(**rule) for name, rule in header["rules"].items()}
         chosen = header["settings"], header["permutation"]
-        return cls(tuple(header["features"]), models, *chosen, boosters, rules, header.get("findings", {}))
+        return cls(tuple(header["features"]), models, *chosen, boosters, rules, header["findings"])
+
+
+def _packed(header: dict[str, Any], arrays: dict[str, Any]) -> bytes:
+    """Arrays of one type are joined, since an `.npz` member costs more than a small model's numbers."""
+    joined: dict[str, list[Any]] = {}
+    for values in arrays.values():
+        joined.setdefault(values.dtype.name, []).append(values.ravel())
+    layout = {path: (values.dtype.name, values.shape) for path, values in arrays.items()}
+    members: dict[str, Any] = {kind: np.concatenate(parts) for kind, parts in joined.items()}
+    buffer = io.BytesIO()
+    np.savez(buffer, header=np.frombuffer(orjson.dumps({**header, "arrays": layout}), np.uint8), **members)
+    return buffer.getvalue()
+
+
+def _unpacked(saved: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
+    with np.load(io.BytesIO(saved), allow_pickle=False) as file:
+        unread = dict(file)
+    header, arrays = orjson.loads(unread["header"].tobytes()), {}
+    for path, (kind, shape) in header["arrays"].items():
+        size = math.prod(shape)
+        arrays[path], unread[kind] = unread[kind][:size].reshape(shape), unread[kind][size:]
+    return header, arrays

@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from factorglass.evaluation.performance import performance
+from factorglass.evaluation.performance import TRADING_DAYS_A_YEAR, performance
 from factorglass.portfolio.strategy import Strategy
-
-TRADING_DAYS_A_YEAR = 243
 
 
 def _typed(dtype: type[pl.DataType], names: str) -> dict[str, type[pl.DataType]]:

@@ -20,10 +20,6 @@ def put_digests(store: Store, digests: Iterable[Digest]) -> StoredFile:
 
 
 def read_digests(store: Store, snapshot: Manifest) -> list[Digest]:
-    if "digests" in snapshot.tables:
-        from factorglass.store.tables import read
-
-        return read(store, snapshot.tables["digests"][0]).rows()
     if snapshot.digests is None or not store.is_intact(snapshot.digests):
         raise StoreError("The inputs' digests are damaged. Ingest any of the input files again.")
     rows = orjson.loads(store.path(snapshot.digests).read_bytes())

@@ -1,7 +1,6 @@
-"""Snapshots of the input tables, and the digest of what was known on any date."""
+"""Snapshots of the input tables, and the digests of their contents."""
 
 import hashlib
-from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 
@@ -10,6 +9,7 @@ import polars as pl
 
 from factorglass.errors import InputError
 from factorglass.market.tables import INPUT_TABLES, dated
+from factorglass.store.digests import Digest, KnownInputs, put_digests, read_digests
 from factorglass.store.manifest import INPUTS, Manifest, StoredFile
 from factorglass.store.store import Store
 from factorglass.store.tables import put_table, scan
@@ -19,7 +19,7 @@ _ALWAYS = date(1900, 1, 1)
 
 
 def input_tables(store: Store, snapshot: Manifest) -> dict[str, pl.LazyFrame]:
-    return {name: scan(store, files) for name, files in snapshot.tables.items() if name != DIGESTS}
+    return {name: scan(store, files) for name, files in snapshot.tables.items()}
 
 
 def require_intact(store: Store, snapshot: Manifest) -> None:
@@ -42,39 +42,17 @@ def next_snapshot(
 ) -> Manifest:
     """Store the `changed` tables, each whole and in key order, and list them with the others."""
     tables = dict(latest.tables) if latest else {}
-    parts = [_table_digests(name, rows) for name, rows in changed.items()]
+    digests = [digest for name, rows in changed.items() for digest in _table_digests(name, rows)]
     if latest:
-        parts.append(scan(store, tables[DIGESTS]).filter(~pl.col("table").is_in(list(changed))).collect())
-    digests = pl.concat(parts).sort("table", "date", "digest")
+        digests += [digest for digest in read_digests(store, latest) if digest[0] not in changed]
     tables |= {name: put_input(store, name, rows, simulated=simulated) for name, rows in changed.items()}
-    tables[DIGESTS] = [put_table(store, digests)]
     return Manifest(
-        name=INPUTS, tables=tables, simulated=simulated, input_digests=KnownInputs(digests).by_table()
+        name=INPUTS,
+        tables=tables,
+        simulated=simulated,
+        input_digests=KnownInputs(digests).by_table(),
+        digests=put_digests(store, digests),
     )
-
-
-class KnownInputs:
-    """Digests that cover every row known by a date, and so change only when the past is corrected."""
-
-    def __init__(self, digests: pl.DataFrame) -> None:
-        self._chains: dict[str, tuple[list[date], list[str]]] = {}
-        for table, day, digest in digests.iter_rows():
-            days, links = self._chains.setdefault(table, ([], [""]))
-            days.append(day)
-            links.append(hashlib.sha256((links[-1] + digest).encode()).hexdigest())
-
-    @classmethod
-    def of(cls, store: Store, snapshot: Manifest) -> "KnownInputs":
-        return cls(scan(store, snapshot.tables[DIGESTS]).collect())
-
-    def by_table(self) -> dict[str, str]:
-        return {table: links[-1] for table, (_, links) in self._chains.items()}
-
-    def digest(self, day: date, tables: Collection[str] | None = None) -> str:
-        """Of those tables, or of all, as they stood at `day`'s close."""
-        chosen = [chain for table, chain in self._chains.items() if tables is None or table in tables]
-        known = "".join(links[bisect_right(days, day)] for days, links in chosen)
-        return hashlib.sha256(known.encode()).hexdigest()[:32]
 
 
 def _runs(values: pl.Series) -> Iterator[tuple[date, slice]]:
@@ -100,8 +78,8 @@ def _events(name: str, rows: pl.DataFrame) -> Iterator[tuple[pl.Series, pl.DataF
     yield rows[table.known_on or "date"].fill_null(_ALWAYS), rows.drop(unseen, strict=False)
 
 
-def _table_digests(name: str, rows: pl.DataFrame) -> pl.DataFrame:
-    """table, date, digest. From the values' bytes, since Polars' own hashes change between releases."""
+def _table_digests(name: str, rows: pl.DataFrame) -> list[Digest]:
+    """From the values' bytes, since Polars' own hashes change between releases."""
     found = []
     for days, facts in _events(name, rows):
         if not days.is_sorted():
@@ -113,7 +91,7 @@ def _table_digests(name: str, rows: pl.DataFrame) -> pl.DataFrame:
             for day, part in zip(spans, _bytes_by_span(column, spans.values()), strict=True):
                 hashes[day].update(part)
         found += [(name, day, digest.hexdigest()) for day, digest in hashes.items()]
-    return pl.DataFrame(found, {"table": pl.String, "date": pl.Date, "digest": pl.String}, orient="row")
+    return found
 
 
 def _bytes_by_span(column: pl.Series, spans: Collection[slice]) -> Iterator[bytes | memoryview]:

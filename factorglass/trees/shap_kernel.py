@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 
 from factorglass.arrays import Floats, Ints
+from factorglass.kernels.lanes import pick
+from factorglass.trees.blocks import LANES, kernel, load, scratch, spread, stage, step, store
 from factorglass.trees.ensemble import TreeEnsemble
-from factorglass.trees.lanes import LANES, if_below, kernel, load, scratch, spread, stage, step, store
 from factorglass.trees.nodes import MISSING_LEFT, Columns, Records, goes_left
 
 Work = tuple[Floats, Floats, Floats, Floats]
@@ -128,11 +129,11 @@ def _find_pull(nodes: Records, categories: Ints, at: int, block: Floats, count: 
     else:
         source, threshold = 2 * feature + (node.rule & MISSING_LEFT), node.threshold
         for r in range(0, count, LANES):
-            store(pull, line, r, if_below(load(block, source, r), threshold, 1 - share, -share))
+            store(pull, line, r, pick(load(block, source, r) <= threshold, 1 - share, -share))
     if node.previous >= 0:
         earlier, side = nodes[node.previous].level + 1, 1.0 if at < nodes[node.previous].right else -1.0
         for r in range(0, count, LANES):
-            store(pull, line, r, load(pull, line, r) * if_below(load(pull, earlier, r) * side, 0.0, 0.0, 1.0))
+            store(pull, line, r, load(pull, line, r) * pick(load(pull, earlier, r) * side <= 0.0, 0.0, 1.0))
 
 
 @step

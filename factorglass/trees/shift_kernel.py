@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from factorglass.arrays import Flags, Floats, Ints
+from factorglass.kernels.lanes import pick
+from factorglass.trees.blocks import LANES, kernel, load, scratch, spread, stage, step, store
 from factorglass.trees.ensemble import TreeEnsemble
-from factorglass.trees.lanes import LANES, if_below, kernel, load, scratch, spread, stage, step, store
 from factorglass.trees.nodes import MISSING_LEFT, Columns, Records, as_columns, goes_left
 
 _BLOCK = 7 * LANES
@@ -131,7 +132,7 @@ def _sweep(
                         at == up + 1,
                     )
                     for r in range(0, count, LANES):
-                        missed = if_below(load(block, line, r), threshold, 1.0 - on_left, 1.0 * on_left)
+                        missed = pick(load(block, line, r) <= threshold, 1.0 - on_left, 1.0 * on_left)
                         store(misses, at - root, r, load(misses, up - root, r) + missed)
             for at in range(stop - 1, root - 1, -1):
                 if needed[1, at]:
@@ -163,7 +164,7 @@ def _find_subtree(node: Any, at: int, count: int, block: Floats, subtree: Floats
         return
     for r in range(0, count, LANES):
         left, right = load(subtree, below, r), load(subtree, below + 1, r)
-        store(subtree, own, r, if_below(load(block, line, r), threshold, left, right))
+        store(subtree, own, r, pick(load(block, line, r) <= threshold, left, right))
 
 
 @step
@@ -184,9 +185,9 @@ def _add_moves(
     for r in range(0, count, LANES):
         left, right = _moves_by_side(nodes, at, root, r, block, misses, subtree)
         for k in range(lines[0], lines[1]):
-            move = if_below(load(new_block, 2 * k + copy, r), threshold, left, right)
+            move = pick(load(new_block, 2 * k + copy, r) <= threshold, left, right)
             if repeated:
-                move = if_below(_own_misses(nodes, at, new_block, k, r), 0.0, move, 0.0)
+                move = pick(_own_misses(nodes, at, new_block, k, r) <= 0.0, move, 0.0)
             store(moves, k, r, load(moves, k, r) + move)
 
 
@@ -229,7 +230,7 @@ def _moves_by_side(
     if node.previous >= 0:
         others = others - _own_misses(nodes, at, block, node.feature, r)
     left, right, now = load(subtree, below, r), load(subtree, below + 1, r), load(subtree, own, r)
-    return if_below(others, 0.0, left - now, 0.0), if_below(others, 0.0, right - now, 0.0)
+    return pick(others <= 0.0, left - now, 0.0), pick(others <= 0.0, right - now, 0.0)
 
 
 @step
@@ -250,7 +251,7 @@ def _own_misses(nodes: Records, at: int, block: Floats, source: int, r: int) -> 
     while above >= 0:
         split = nodes[above]
         on_left = 1.0 if at < split.right else 0.0
-        total = total + if_below(load(block, _line(split, source), r), split.threshold, 1 - on_left, on_left)
+        total = total + pick(load(block, _line(split, source), r) <= split.threshold, 1 - on_left, on_left)
         above = split.previous
     return total
 

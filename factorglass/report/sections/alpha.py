@@ -8,10 +8,10 @@ import polars as pl
 from factorglass.alpha.increment import increment_figures
 from factorglass.alpha.settings import UNDECORRELATED, WITH_BASE
 from factorglass.evaluation.comparison import main_model
+from factorglass.evaluation.performance import TRADING_DAYS_A_YEAR
 from factorglass.figures import charts
 from factorglass.figures.glossary import Glossary
 from factorglass.figures.style import Figure
-from factorglass.portfolio.results import TRADING_DAYS_A_YEAR
 from factorglass.report import about
 from factorglass.report.blocks import Block, Chart, Choice, Section, Table, shown
 from factorglass.store.reader import Published
