@@ -97,8 +97,11 @@ class Replica:
         self.market, self.delisted, self.recovery = market, delisted, recovery
         self.weights = np.zeros(len(market.codes))
 
-    def advance(self, row: int, benchmark: Benchmark | None = None) -> float:
-        """The return of day `row`, from a new `benchmark` or else from the drifted weights."""
+    def advance(self, row: int, benchmark: Benchmark | None = None, *, entering: bool = False) -> float:
+        """The return of day `row`, from a new `benchmark` or else from the drifted weights.
+
+        An account that is `entering` from cash misses the move up to its fills, and so must its benchmark.
+        """
         if benchmark is not None:
             self.weights = benchmark.weights.copy()
         stocks = np.flatnonzero(self.weights)
@@ -106,4 +109,7 @@ class Replica:
         returns = np.where(gone, self.recovery - 1, np.nan_to_num(self.market.returns[row, stocks]))
         total = float(weights @ returns)
         self.weights[stocks] = np.where(gone, 0, weights * (1 + returns)) / max(1 + total, 1e-12)
-        return total
+        if not entering:
+            return total
+        after_fills = np.nan_to_num(1 - self.market.vwap[row, stocks] / self.market.bar("close")[row, stocks])
+        return float(weights @ ((1 + returns) * after_fills))

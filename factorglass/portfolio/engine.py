@@ -112,12 +112,14 @@ class _Run:
         manager = _Manager(Account(market, strategy), schedule, risk, self.index)
         if self.carried:
             self.carried.restore(manager.account, manager.replica)
+        published = published_returns(market, strategy.index_code)
         rebalances, days, replica = manager.run(started=self.carried is not None)
+        if days and not self.carried:
+            published[days[0].row] = np.nan  # an index has no level for the moment of the first fills
         if days:
             self.carried = _Carried.of(manager.account, manager.replica)
         self.found_scores |= not np.isnan(schedule.scores).all()
         self.found_benchmark |= any(rebalance.benchmark for rebalance in rebalances)
-        published = published_returns(market, strategy.index_code)
         self.totals.append(daily_totals(days, np.array(replica), published, market, strategy))
         tables = rebalance_tables(rebalances, market) | trading_tables(days, market)
         tables["returns"] = returns_table(self.totals, strategy).tail(len(days))
@@ -148,8 +150,8 @@ class _Manager:
                 rebalances.append(self._decide(due[row]))
                 targets, benchmark = self._targets(rebalances[-1]), rebalances[-1].benchmark
             if row < self.schedule.last_row and (started or days or targets is not None):
+                returns.append(self.replica.advance(row + 1, benchmark, entering=not (started or days)))
                 days.append(self.account.trade(row + 1, targets))
-                returns.append(self.replica.advance(row + 1, benchmark))
                 if self.account.value <= 0:
                     break
         return rebalances, days, returns

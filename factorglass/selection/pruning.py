@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
-from factorglass.arrays import Flags, Floats
+from factorglass.arrays import Flags, Floats, Ints
 
 
 def harmful(rises: Floats, shuffles: int) -> Flags:
@@ -13,7 +13,7 @@ def harmful(rises: Floats, shuffles: int) -> Flags:
     return (rises[:, :shuffles] < 0).all(axis=1) & (shuffles > 0)
 
 
-def _lowest(values: Floats, count: int) -> Flags:
+def _lowest(values: Floats | Ints, count: int) -> Flags:
     """The `count` lowest values; of equals, the earlier."""
     return rankdata(values, "ordinal") <= count
 

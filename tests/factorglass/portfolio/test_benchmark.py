@@ -51,9 +51,10 @@ def test_dates_before_the_first_snapshot_are_recorded_and_not_traded():
 def test_the_published_index_is_the_benchmark_on_the_days_that_it_covers():
     index = pl.DataFrame({"index_code": "X", "date": DAYS[:3], "close": [100.0, 150.0, 153.0]})
     returns = hold(snapshot(DAYS[0], weight=[0.5, 0.5]), index=index)["returns"]
-    assert returns["benchmark"].to_list() == ["X", "X", "X members"]
-    assert returns["benchmark_return"].to_list() == pytest.approx([0.5, 0.02, 0.1 * 2 / 3])
-    assert returns["replica_return"].to_list() == pytest.approx([0.5, 0, 0.1 * 2 / 3])
+    # The index gains 50% on the first day, all of it before the first fills at the close.
+    assert returns["benchmark"].to_list() == ["X members", "X", "X members"]
+    assert returns["benchmark_return"].to_list() == pytest.approx([0, 0.02, 0.1 * 2 / 3])
+    assert returns["replica_return"].to_list() == pytest.approx([0, 0, 0.1 * 2 / 3])
 
 
 @pytest.mark.parametrize(
