@@ -9,9 +9,11 @@ import typer
 from factorglass_cli.options import console
 from factorglass_cli.run import run_request
 
-STOCKS = 500
+STOCKS = 1000
 DAYS = 330
-SCORED_DAYS = 60
+SCORED_DAYS = 40
+# Twice the usual strength, so that two months show what was planted.
+SIGNAL = 2.0
 
 
 def demo(store: Annotated[Path, typer.Option(help="The store's folder.")] = Path("factorglass-demo")) -> None:
@@ -20,7 +22,7 @@ def demo(store: Annotated[Path, typer.Option(help="The store's folder.")] = Path
     from configs.request import Request
     from factorglass.simulation import simulate_market
 
-    market = simulate_market(stocks=STOCKS, days=DAYS)
+    market = simulate_market(stocks=STOCKS, days=DAYS, signal=SIGNAL)
     planted = ", ".join(market.planted)
     console().print(f"Simulated {STOCKS} stocks for {DAYS} days, with effects planted in {planted}.")
     start = market.tables["bars"]["date"].unique().sort()[-SCORED_DAYS]

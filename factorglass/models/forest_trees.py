@@ -6,6 +6,7 @@ from dataclasses import replace
 import lightgbm
 import numpy as np
 
+from factorglass.models.lightgbm_trees import reproducible
 from factorglass.models.training import Rows, Training, Trees
 from factorglass.trees.predictor import as_predictor
 
@@ -31,12 +32,7 @@ def train(rows: Rows, valid: Rows | None, how: Training) -> Trees:
         "feature_fraction_bynode": spec.colsample_bytree,
         "min_data_in_leaf": spec.min_child_samples,
         "max_bin": _BINS,
-        "seed": how.seed,
-        "num_threads": how.threads,
-        "deterministic": True,
-        "force_row_wise": True,
-        "feature_pre_filter": False,
-        "verbosity": -1,
+        **reproducible(how),
     }
     # Left to itself, LightGBM omits the mean from a tree that found no split.
     mean = float(np.average(rows.y, weights=rows.weights))

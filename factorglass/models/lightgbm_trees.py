@@ -8,6 +8,20 @@ from factorglass.models.training import Rows, Training, Trees
 from factorglass.trees.predictor import as_predictor
 
 
+def reproducible(how: Training) -> dict[str, Any]:
+    """The parameters that every use of LightGBM shares."""
+    return {
+        "seed": how.seed,
+        "num_threads": how.threads,
+        # Left alone, LightGBM times both histogram layouts and takes the quicker, which is not reproducible.
+        "deterministic": True,
+        "force_row_wise": True,
+        # Otherwise a sample too small for any split is an error rather than a constant model.
+        "feature_pre_filter": False,
+        "verbosity": -1,
+    }
+
+
 def _parameters(how: Training, rows: int) -> dict[str, Any]:
     spec = how.spec
     # On one date's stocks, placing the bins takes longer than boosting, and a few bins need few rows.
@@ -28,14 +42,7 @@ def _parameters(how: Training, rows: int) -> dict[str, Any]:
         "bin_construct_sample_cnt": 20 * (spec.max_bin or 0) if few_rows else None,
         "extra_trees": spec.extra_trees,
         "monotone_constraints": list(how.monotone) or None,
-        "seed": how.seed,
-        "num_threads": how.threads,
-        # Left alone, LightGBM times both histogram layouts and takes the quicker, which is not reproducible.
-        "deterministic": True,
-        "force_row_wise": True,
-        # Otherwise a sample too small for any split is an error rather than a constant model.
-        "feature_pre_filter": False,
-        "verbosity": -1,
+        **reproducible(how),
     }
     return {name: value for name, value in parameters.items() if value is not None}
 
