@@ -13,8 +13,8 @@ from flows.dispatch import Dispatcher
 from flows.progress import Progress
 from tasks.jobs import AnyJob, Context, Job, JobsFailed, describe
 
-# Dates of one quarter share the cost of loading the market, and four quarters keep several workers busy.
-_DATES_IN_A_BATCH = 64
+# Half a year's dates share the cost of loading the market, and a year still keeps two workers busy.
+_DATES_IN_A_BATCH = 125
 _FAILURES_SHOWN = 10
 _UNSEEN = "It ended, but left no record that this machine can see. Do the workers share the store?"
 

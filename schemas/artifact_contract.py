@@ -1,5 +1,6 @@
 """The form of an artifact table's contract."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -59,24 +60,27 @@ class Contract:
             name=self.name,
         )
 
+    def _surely_holds(self, data: pa.PolarsData) -> bool:
+        """A finite sum has only finite terms, and rows with distinct hashes are distinct."""
+        rows = data.lazyframe.collect(engine="in-memory")
+        if not self._has_types(rows.schema):
+            return False
+        for column in rows.iter_columns():
+            may_lack = column.name in self.nullable if column.name in self.columns else self.factor_gaps
+            if (column.has_nulls() and not may_lack) or (
+                column.dtype.is_float() and not math.isfinite(column.sum())
+            ):
+                return False
+        if self.key and rows[list(self.key)].hash_rows().n_unique() < len(rows):
+            return False
+        return not self.rules or all(
+            rows.select(holds.all().alias(text) for text, holds in self.rules.items()).row(0)
+        )
+
     @cached_property
     def _at_once(self) -> pa.DataFrameSchema:
-        """The same contract as one check. pandera's cost is per column and per check, whatever the rows."""
-        required = [name for name in self.columns if name not in self.nullable]
-        holds = [
-            *(holds.all() for holds in self._value_rules.values()),
-            *(pl.col(name).null_count() == 0 for name in required),
-            *([pl.struct(self.key).n_unique() == pl.len()] if self.key else []),
-        ]
-
-        def check(data: pa.PolarsData) -> bool:
-            rows = data.lazyframe
-            return (
-                self._has_types(rows.collect_schema())
-                and rows.select(pl.all_horizontal(holds)).collect().item()
-            )
-
-        return pa.DataFrameSchema(checks=[pa.Check(check)], name=self.name)
+        """The contract as one check, since pandera's cost is per column and per check, whatever the rows."""
+        return pa.DataFrameSchema(checks=[pa.Check(self._surely_holds)], name=self.name)
 
     def enforce(self, rows: pl.DataFrame) -> None:
         """Raise a ContractError that names the table, the rule and a few rows, unless `rows` keep to it."""
@@ -84,4 +88,3 @@ class Contract:
             enforce(self._at_once, rows, ContractError)
         except ContractError:
             enforce(self.schema, rows, ContractError)
-            raise

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-import polars as pl
-
 from factorglass.labels import label_table
 from factorglass.store.manifest import Artifact
 from tasks.jobs import Context, Job, complete, identity, stored_task
@@ -38,7 +36,9 @@ def compute_labels(context: Context, jobs: Sequence[LabelJob]) -> list[Path]:
     ends = {job.day: job.end for job in jobs}
     labels = label_table(context.inputs(), ends, study.recipe.label, supplied=study.supplied_label)
 
+    by_date = labels.partition_by("date", as_dict=True)
+
     def make(job: LabelJob) -> Artifact:
-        return context.save({"labels": labels.filter(pl.col("date") == job.day)}, job.day)
+        return context.save({"labels": by_date.get((job.day,), labels.clear())}, job.day)
 
     return complete(context, jobs, make)

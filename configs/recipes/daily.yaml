@@ -13,20 +13,20 @@ models:
   xgboost:
     kind: xgboost
     boost_from: linear
-    n_estimators: 20
-    max_depth: 4
-    learning_rate: 0.08
-    max_bin: 32
+    n_estimators: 10
+    max_depth: 3
+    learning_rate: 0.15
+    max_bin: 16
     colsample_bytree: 0.5
     min_child_weight: 30
     reg_lambda: 50
   lightgbm:
     kind: lightgbm
     boost_from: linear
-    n_estimators: 20
-    max_depth: 4
-    learning_rate: 0.08
-    max_bin: 32
+    n_estimators: 10
+    max_depth: 3
+    learning_rate: 0.15
+    max_bin: 16
     colsample_bytree: 0.5
     min_child_samples: 30
     reg_lambda: 50

@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.linalg
+from sklearn import config_context
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
 from factorglass.arrays import Floats, Floats32, Ints
@@ -44,7 +45,8 @@ def train_linear(sample: Sample, y: Floats, weights: Floats | None, columns: Int
         estimator.fit(design.astype(np.float64), y, weights)
     elif spec.alpha:
         estimator = Ridge(spec.alpha, solver="cholesky", copy_X=False)
-        estimator.fit(_precise_enough(design, spec.alpha), y, weights)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            estimator.fit(_precise_enough(design, spec.alpha), y, weights)
     else:
         estimator = LinearRegression(copy_X=False).fit(design.astype(np.float64), y, weights)
     slopes, values = np.split(np.ravel(estimator.coef_).astype(np.float64), [len(columns)])

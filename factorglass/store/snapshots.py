@@ -94,9 +94,11 @@ def _table_digests(name: str, rows: pl.DataFrame) -> list[Digest]:
     return found
 
 
-def _bytes_by_span(column: pl.Series, spans: Collection[slice]) -> Iterator[bytes | memoryview]:
+def _bytes_by_span(column: pl.Series, spans: Collection[slice]) -> Iterator[memoryview]:
     if column.dtype == pl.String:
         texts = column.fill_null("\0")
-        return (texts[span].str.join("\x1f").item().encode() for span in spans)
+        joined = memoryview(texts.str.join("\x1f").item().encode() + b"\x1f")
+        starts = np.append(0, np.cumsum(texts.str.len_bytes().to_numpy() + 1, dtype=np.int64))
+        return (joined[starts[span.start] : starts[span.stop]] for span in spans)
     values = column.to_physical().cast(pl.Float64).to_numpy()
     return (values[span].data for span in spans)

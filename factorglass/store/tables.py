@@ -31,4 +31,4 @@ def scan(store: Store, files: Iterable[StoredFile], schema: pl.Schema | None = N
 
 
 def read(store: Store, file: StoredFile) -> pl.DataFrame:
-    return pl.read_parquet(store.path(file), glob=False)
+    return scan(store, [file]).collect(engine="in-memory")
