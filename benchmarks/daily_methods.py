@@ -10,7 +10,7 @@ import factorglass
 from benchmarks.harness import arguments
 from factorglass.evaluation.headline import headline
 
-_RIDGE = "kind: linear, alpha: 1000, sector_alpha: 28"
+_RIDGE = "kind: linear, alpha: 350, sector_alpha: 22, weight_by: {wp.idvol: -0.2, wp.retnmax: -0.2}"
 _LIGHTGBM_ONLY = "models.xgboost=null"
 _UNPRUNED = "pruning={}"
 
@@ -27,7 +27,7 @@ STUDIES = {
     "models": [
         _UNPRUNED,
         _LIGHTGBM_ONLY,
-        "models.lightgbm.grid={max_depth: [2, 4], learning_rate: [0.04, 0.08]}",
+        "models.lightgbm.grid={max_depth: [3, 5], learning_rate: [0.08, 0.15]}",
         "models.forest={kind: forest, n_estimators: 30, max_depth: 5, colsample_bytree: 0.2, sectors: [1]}",
         f"models.no-sectors={{{_RIDGE}}}",
         *(f"models.level-{level}={{{_RIDGE}, sectors: [{level}]}}" for level in (1, 2, 3)),

@@ -25,12 +25,14 @@ def shipped_names() -> list[str]:
 def load_recipe(source: str, changes: Sequence[str] = (), name: str | None = None) -> Recipe:
     """`source` is a shipped name or a YAML file. Every mistake is a SettingsError that names the setting."""
     settings = _with_ancestors(_locate(source, Path()), MAX_ANCESTORS)
+    blend = _whole_blend(settings)
     for change in changes:
         path, equals, value = change.partition("=")
         keys = [key.strip() for key in path.split(".")]
         if not equals or not all(keys) or len(keys) > MAX_NESTING:
             raise SettingsError(f"A change is written key=value, such as label.horizon=5, not {change!r}.")
         _assign(settings, keys, _parse(value, f"The value of {path}"))
+    _drop_orphaned_blend(settings, blend)
     if name:
         settings["name"] = name
     try:
@@ -100,9 +102,26 @@ _NAMED_ENTRIES = ("models", "selectors", "blend", "formulas")
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    blend = _whole_blend(base)
     for key, value in changes.items():
         _overlay(base, [key], value)
+    _drop_orphaned_blend(base, blend)
     return base
+
+
+def _whole_blend(settings: dict[str, Any]) -> dict[str, Any] | None:
+    """A copy of the blend, if each of its members is a model or its pruned refit."""
+    blend, models, pruning = (settings.get(key, {}) for key in ("blend", "models", "pruning"))
+    if not all(isinstance(part, dict) for part in (blend, models, pruning)):
+        return None
+    refits = [f"{model}-pruned" for model in models if pruning.get("method", "none") != "none"]
+    return dict(blend) if all(member in (*models, *refits) for member in blend) else None
+
+
+def _drop_orphaned_blend(settings: dict[str, Any], before: dict[str, Any] | None) -> None:
+    """Taking out a model, or the pruning, takes out an untouched blend that needed it."""
+    if before and settings.get("blend") == before and not _whole_blend(settings):
+        settings["blend"] = {}
 
 
 def _overlay(settings: dict[str, Any], keys: list[str], value: Any) -> None:

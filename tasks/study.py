@@ -210,6 +210,10 @@ def _check_names(study: Study) -> None:
     # Mined factors get their names later; this one stands for them.
     known = features + [f"{MINED_PREFIX}*"] * bool(recipe.mining)
     for name, spec in recipe.models.items():
+        if unknown := next((one for one in spec.weight_by if one not in (*features, *FACTORS)), None):
+            raise SettingsError(
+                f"`models.{name}.weight_by` names no factor: {unknown!r}. {nearest(unknown, features)}"
+            )
         chosen(list(spec.monotone), known, f"models.{name}.monotone")
         if spec.against and not chosen(spec.against, features, f"models.{name}.against"):
             raise SettingsError(f"`models.{name}.against` leaves no factor.")

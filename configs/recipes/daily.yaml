@@ -8,26 +8,29 @@ models:
   linear:
     kind: linear
     sectors: [1, 2, 3]
-    alpha: 1000
-    sector_alpha: 28
+    alpha: 350
+    sector_alpha: 22
+    weight_by: {wp.idvol: -0.2, wp.retnmax: -0.2}  # a volatile stock's return says less
   xgboost:
     kind: xgboost
     boost_from: linear
-    n_estimators: 10
+    n_estimators: 24
     max_depth: 3
-    learning_rate: 0.15
+    learning_rate: 0.12
     max_bin: 16
     colsample_bytree: 0.5
-    min_child_weight: 30
+    min_child_weight: 15
     reg_lambda: 50
   lightgbm:
     kind: lightgbm
     boost_from: linear
-    n_estimators: 10
-    max_depth: 3
+    extra_trees: true
+    n_estimators: 20
+    max_depth: 5
     learning_rate: 0.15
     max_bin: 16
     colsample_bytree: 0.5
-    min_child_samples: 30
+    min_child_samples: 15
     reg_lambda: 50
 pruning: {method: post, shuffles: 3, refit_on_validation: true}
+blend: {xgboost-pruned: 0.5, lightgbm-pruned: 0.5}

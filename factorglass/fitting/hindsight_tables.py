@@ -93,7 +93,7 @@ def _factor_returns(day: date, name: str, trials: Trials, fit: WindowFit, fittin
     spec = Candidate(fitting.models[name], ()).with_settings(**fit.saved.settings.get(name, {})).spec
     examples = trials.training_examples(spec, trials.splits.folds[0].train)
     values = np.append(model.predictor.coefficients, model.predictor.intercept)
-    errors = standard_errors(model, examples.sample, examples.y, spec)
+    errors = standard_errors(model, examples.sample, examples.y, examples.weights, spec)
     t_stats = pl.Series(values / np.where(errors > 0, errors, np.nan), nan_to_null=True)
     factors = [*fit.saved.features, MARKET]
     columns = {"date": [day] * len(factors), "model": [name] * len(factors), "factor": factors}

@@ -77,17 +77,27 @@ class Trials:
 
     def training_examples(self, spec: ModelSpec, rows: Ints, max_rows: int | None = None) -> Examples:
         """Those of `rows` that the model learns from, with their weights."""
-        rows, weights = self._with_target(spec, rows), None
+        rows = self._with_target(spec, rows)
         if spec.train_months:
             months = self.data.days[rows].astype("datetime64[M]").astype(int)
             rows = rows[months > months[-1] - spec.train_months]
         if max_rows and len(rows) > max_rows:
             rows = np.sort(np.random.default_rng(self.seed).choice(rows, max_rows, replace=False))
+        return self.examples(spec, rows, self._weights(spec, rows))
+
+    def _weights(self, spec: ModelSpec, rows: Ints) -> Floats | None:
+        if not spec.half_life_months and not spec.weight_by:
+            return None
+        sample, weights = self.data.sample, np.ones(len(rows))
         if spec.half_life_months:
             age = (self.data.days[rows[-1]] - self.data.days[rows]).astype(int) / DAYS_PER_MONTH
-            weights = 0.5 ** (age / spec.half_life_months)
-            weights /= weights.mean()
-        return self.examples(spec, rows, weights)
+            weights *= 0.5 ** (age / spec.half_life_months)
+        for name, slope in spec.weight_by.items():
+            if name in sample.features:  # a built-in factor is left out where its inputs are absent
+                weights *= np.exp(
+                    slope * np.nan_to_num(sample.X[rows, sample.features.index(name)]).clip(-3, 3)
+                )
+        return weights / weights.mean()
 
     def validation_examples(self, spec: ModelSpec, fold: Fold) -> Examples:
         return self.examples(spec, self._with_target(spec, fold.valid))

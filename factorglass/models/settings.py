@@ -33,6 +33,7 @@ _FOR_EVERY_KIND = (
     "sectors",
     "train_months",
     "half_life_months",
+    "weight_by",
     "grid",
     "metric",
 )
@@ -56,6 +57,8 @@ class ModelSpec:
     """Learn from only this many of the window's newest months."""
     half_life_months: Annotated[float, Gt(0)] | None = None
     """A row's weight halves with every so many months of age."""
+    weight_by: dict[str, Annotated[float, Interval(ge=-2, le=2)]] = field(default_factory=dict)
+    """Factors, each with a number c: a row's weight is exp(c x the feature), the feature held to ±3."""
     grid: dict[str, tuple[int | float, ...]] = field(default_factory=dict)
     """Values to try for any of the numbers below; the validation rows choose."""
     metric: Metric | None = None
@@ -130,8 +133,8 @@ class ModelSpec:
         self._check_alpha_steps()
 
     def _check_alpha_steps(self) -> None:
-        if self.kind == "icir" and (self.sectors or self.half_life_months):
-            raise SettingsError("An icir model takes no `sectors` or `half_life_months`.")
+        if self.kind == "icir" and (self.sectors or self.half_life_months or self.weight_by):
+            raise SettingsError("An icir model takes no `sectors`, `half_life_months` or `weight_by`.")
         if self.alpha_step and (self.classifies or self.chain):
             raise SettingsError(f"A classifier or a chain can't have `{self.alpha_step}`.")
         if self.decorrelate and self.boost_from:

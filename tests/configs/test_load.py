@@ -34,6 +34,13 @@ def test_a_file_saved_on_windows_gives_the_same_recipe(load_text, encoding):
     assert load_text(f"# 我的研究\n\n{MINE}".replace("\n", "\r\n"), encoding) == load_text(MINE)
 
 
+def test_an_inherited_blend_goes_with_its_members_but_a_mistyped_one_is_refused(load_text):
+    assert load_recipe("daily").blend
+    assert load_text(MINE).blend == load_recipe("daily", ["pruning.method=none"]).blend == {}
+    with pytest.raises(SettingsError, match="names no model"):
+        load_text("extends: daily-plain\nblend: {lineer: 1}\n")
+
+
 def test_operational_settings_do_not_bind_a_name():
     assert load_recipe("daily", ["execution.workers=3"], "other").binding() == load_recipe("daily").binding()
 

@@ -37,8 +37,8 @@ def test_shap_rows_sum_to_the_fitted_value(daily_store):
     shap, keys = table(daily_store, "shap"), ["date", "code", "model"]
     total = shap.select(*keys, total=pl.sum_horizontal(pl.exclude(keys).cast(pl.Float64)))
     both = total.join(table(daily_store, "fitted"), keys)
-    assert set(both["model"]) == {"linear", "xgboost", "lightgbm"}
-    assert len(both) == 3 * len(table(daily_store, "exposures").filter(pl.col("date") < pl.col("date").max()))
+    assert set(both["model"]) == {"linear", "xgboost", "lightgbm", "blend"}
+    assert len(both) == 4 * len(table(daily_store, "exposures").filter(pl.col("date") < pl.col("date").max()))
     np.testing.assert_allclose(both["total"], both["value"], atol=1e-5)
 
 
