@@ -22,7 +22,7 @@ LABEL = "ret_1"
 
 
 def read_panel(data: Path, rows: int) -> pl.DataFrame:
-    """About the newest `rows` rows that have ten factors and the return to the stock's next close."""
+    """About the oldest `rows` rows that have ten factors and the return to the stock's next close."""
     close, amount, step = pl.col("close"), pl.col("amount"), pl.col("close") / pl.col("pre_close")
     price = step.cum_prod()
     factors = {
@@ -36,10 +36,11 @@ def read_panel(data: Path, rows: int) -> pl.DataFrame:
         "price": close,
         LABEL: step.shift(-1) - 1,
     }
-    bars = pl.read_parquet(data / "ashare" / "bars" / "*.parquet").sort("date", "code").tail(rows + 200_000)
+    # Later years include July 2015, whose ties alphalens refuses.
+    bars = pl.read_parquet(data / "ashare" / "bars" / "*.parquet").sort("date", "code").head(rows + 200_000)
     panel = bars.select("date", "code", **{name: value.over("code") for name, value in factors.items()})
-    panel = panel.filter(pl.all_horizontal(pl.col(list(factors)).is_finite())).tail(rows)
-    return panel.filter(pl.col("date") > pl.col("date").min()).rechunk()
+    panel = panel.filter(pl.all_horizontal(pl.col(list(factors)).is_finite())).head(rows)
+    return panel.filter(pl.col("date") < pl.col("date").max()).rechunk()
 
 
 def ours(panel: pl.DataFrame, factors: list[str]) -> dict[str, pl.DataFrame]:
@@ -82,23 +83,22 @@ def assert_agreement(tables: dict[str, pl.DataFrame], factor: str, woven: Any, l
 def main() -> None:
     parser = arguments(__doc__, repeats=3)
     parser.add_argument("--rows", type=int, default=3_000_000)
-    parser.add_argument("--without-alphalens", action="store_true", help="check it, but time only qweave")
     options = parser.parse_args()
     panel = read_panel(options.data, options.rows)
     factors = [name for name in panel.columns if name not in ("date", "code", LABEL)]
     indexed = panel.rename({"code": "asset", LABEL: "1D"}).to_pandas().set_index(["date", "asset"])
     tables, woven = ours(panel, factors), with_qweave(panel, factors)
+    title, lens = f"{len(factors)} factors on {panel.height:,} rows", {}
+    quick = {"Factorglass": lambda: ours(panel, factors), "qweave": lambda: with_qweave(panel, factors)}
+    compare(title, quick, options.repeats, warm_up=False)
+
+    def slow() -> None:
+        lens.update({factor: with_alphalens(indexed, factor) for factor in factors})
+
+    compare(title, {"Factorglass": quick["Factorglass"], "alphalens": slow}, 1, warm_up=False)
     for factor in factors:
-        assert_agreement(tables, factor, woven, with_alphalens(indexed, factor))
-    contenders = {
-        "Factorglass": lambda: ours(panel, factors),
-        "qweave": lambda: with_qweave(panel, factors),
-        "alphalens": lambda: [with_alphalens(indexed, factor) for factor in factors],
-    }
-    if options.without_alphalens:
-        del contenders["alphalens"]
-    # The check above has warmed all three up.
-    compare(f"{len(factors)} factors on {panel.height:,} rows", contenders, options.repeats, warm_up=False)
+        assert_agreement(tables, factor, woven, lens[factor])
+    print("The results agree.")
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ def day_section(explained: ExplainedDate, orders: Sequence[str]) -> Section:
         unit=unit,
         labels=labels,
         most_factors=10,
-        most_rows=150,
+        most_rows=100,
     )
     forces = {}
     for order in orders:

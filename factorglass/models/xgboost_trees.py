@@ -51,11 +51,12 @@ def _matrix(rows: Rows, how: Training, training: xgboost.DMatrix | None = None) 
     return xgboost.DMatrix(rows.X, rows.y, **given)
 
 
-def _continued(saved: bytes, how: Training) -> xgboost.Booster:
-    """The saved booster, less as many of its oldest trees as the new ones need room for."""
+def _continued(saved: bytes, how: Training) -> xgboost.Booster | None:
+    """The saved booster, unless it is full. Its later trees correct its first, so none can be cut out."""
     booster = xgboost.Booster({"nthread": how.threads, "verbosity": 0}, model_file=bytearray(saved))
-    surplus = booster.num_boosted_rounds() + how.spec.n_estimators - how.spec.max_chain_trees
-    return booster[surplus:] if surplus > 0 else booster
+    return (
+        booster if booster.num_boosted_rounds() + how.spec.n_estimators <= how.spec.max_chain_trees else None
+    )
 
 
 def train(rows: Rows, valid: Rows | None, how: Training) -> Trees:

@@ -92,7 +92,7 @@ def test_planted_effects_are_found(run_on):
     extreme = pl.col("wp.cash value").abs() > 1
     assert bent.filter(extreme)["wp.cash"].mean() > 0 > bent.filter(~extreme)["wp.cash"].mean()
     found = figures(store)
-    assert found["linear"]["explained"] > found["sectors"]["explained"] > 0.05
+    assert found["lightgbm-pruned"]["explained"] > found["sectors"]["explained"] > 0.05
     assert found["lightgbm"]["rank_ic"] > 0.05
 
 
@@ -208,7 +208,7 @@ def test_chains_are_the_same_whatever_the_range(run_on, small_market):
         )
     splits = table(long, "importance", "daily-plain").filter(model="dart", method="splits")
     grown = splits.group_by("date", maintain_order=True).agg(pl.sum("value"))["value"]
-    assert 4 * 3 < grown[-1] <= 10 * 3
+    assert grown.min() <= 4 * 3 < grown.max() <= 10 * 3
     path = table(long, "tuning", "daily-plain").pivot("setting", index="date", values="value").drop("date")
     assert path.width == 7 and path.n_unique() > 1
     assert (np.diff(path.to_numpy(), axis=0) != 0).sum(axis=1).max() <= 2

@@ -11,7 +11,7 @@ from factorglass.figures.explanation.stock import marker_line
 from factorglass.figures.glossary import Glossary
 from factorglass.figures.style import Figure, Trace
 
-_MOST_DOTS = 2700
+_MOST_DOTS = 1200
 _WIDTH = 1100
 
 
