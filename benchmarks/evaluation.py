@@ -36,10 +36,12 @@ def read_panel(data: Path, rows: int) -> pl.DataFrame:
         "price": close,
         LABEL: step.shift(-1) - 1,
     }
-    # Later years include July 2015, whose ties alphalens refuses.
     bars = pl.read_parquet(data / "ashare" / "bars" / "*.parquet").sort("date", "code").head(rows + 200_000)
     panel = bars.select("date", "code", **{name: value.over("code") for name, value in factors.items()})
     panel = panel.filter(pl.all_horizontal(pl.col(list(factors)).is_finite())).head(rows)
+    # alphalens refuses a day on which ties span two layers, so a trace of noise breaks them.
+    noise = pl.Series(np.random.default_rng(0).normal(0, 1e-7, len(panel)))
+    panel = panel.with_columns(pl.col(name) + noise for name in factors if name != LABEL)
     return panel.filter(pl.col("date") < pl.col("date").max()).rechunk()
 
 

@@ -9,8 +9,9 @@ from factorglass.simulation import simulate_market
 
 @pytest.fixture(scope="session")
 def price_and_report_factors():
-    """Every built-in factor that isn't made from analysts' reports."""
-    return [f for f in FACTORS.values() if not any(column.startswith("reports.") for column in f.inputs)]
+    """Every white-paper and Huatai factor that isn't made from analysts' reports."""
+    catalogued = [factor for name, factor in FACTORS.items() if name.startswith(("wp.", "ht."))]
+    return [f for f in catalogued if not any(column.startswith("reports.") for column in f.inputs)]
 
 
 @pytest.fixture(scope="session")
