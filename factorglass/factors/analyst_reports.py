@@ -40,7 +40,8 @@ def _split_factor(market: Market) -> Floats:
     shares come as so many for ten. The 0.5% allows for reference prices being rounded to the fen.
     """
     step = market.adjustment
-    return np.cumprod(np.where(step < 0.99, step, np.maximum(np.floor(step * 10.05) / 10, 1)), axis=0)
+    splits = np.where(step < 0.99, step, np.maximum(np.floor(step * 10.05) / 10, 1))
+    return np.cumprod(splits, axis=0, dtype=np.float64)
 
 
 def _value(market: Market, reports: pl.DataFrame, item: str) -> pl.Expr:

@@ -95,7 +95,7 @@ class RollingMoments:
         self._means: dict[str, Floats] = {}
 
     def _sum(self, term: str) -> Floats:
-        weights = np.ones(self._include.shape)
+        weights: Floats = np.ones(self._include.shape)
         for name in term.replace("y", ""):
             weights *= self._windows[name]
         weights = np.pad(np.where(self._include, weights, 0.0), ((0, 0), (-weights.shape[1] % 4, 0)))

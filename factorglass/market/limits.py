@@ -65,7 +65,7 @@ def stock_days(market: Market, rows: pl.LazyFrame) -> Days:
 
 def _listing_days(market: Market) -> Days:
     """Each stock's first day: its `list_date`, or else its first bar."""
-    listed = np.full(len(market.codes), np.datetime64("NaT", "D"))
+    listed: Days = np.full(len(market.codes), np.datetime64("NaT", "D"))
     if market.has("stocks.list_date"):
         listed = stock_days(market, market.inputs["stocks"].select("code", date="list_date"))
     if np.isnat(listed).any():

@@ -119,7 +119,7 @@ class Market:
     @cached_property
     def adj_factor(self) -> Floats:
         """The adjustment factor, 1 just before `start`. Only ratios between days have a meaning."""
-        return np.cumprod(self.adjustment, axis=0)
+        return np.cumprod(self.adjustment, axis=0, dtype=np.float64)
 
     @cached_property
     def price(self) -> Floats:

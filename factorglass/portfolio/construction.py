@@ -49,7 +49,7 @@ def optimised_weights(candidates: Candidates, strategy: Strategy) -> Solution:
         Problem(
             scores=np.where(choosable, candidates.scores, np.median(candidates.scores[choosable])),
             sectors=sectors,
-            sector_targets=np.bincount(sectors, benchmark),
+            sector_targets=np.bincount(sectors, benchmark).astype(np.float64),
             styles=exposures.styles,
             style_targets=exposures.styles @ benchmark,
             low=low,

@@ -129,7 +129,8 @@ class _Run:
         """From before the stretch's first scores and the index snapshot in force by then."""
         snapshots = self.index.days if self.index else stretch.closes[:0]
         first = min([stretch.closes[0], *snapshots[snapshots <= stretch.scored[0]][-1:]])
-        return Market(self.inputs, (first - _LONGEST_HOLIDAY).item(), (stretch.end + _LONGEST_HOLIDAY).item())
+        start, end = np.array([first - _LONGEST_HOLIDAY, stretch.end + _LONGEST_HOLIDAY]).tolist()
+        return Market(self.inputs, start, end)
 
 
 class _Manager:

@@ -86,7 +86,7 @@ def stretches(days: Days, calendar: Days, strategy: Strategy) -> Iterator[Stretc
     firsts = np.searchsorted(rows, rows - strategy.average_days, side="right")
     usual_gap = int(np.median(np.diff(rows))) if len(rows) > 1 else 1
     last_row = min(int(rows[-1]) + max(strategy.rebalance_days, usual_gap), len(calendar) - 1)
-    years = [list(own) for _, own in groupby(chosen, lambda position: days[position].item().year)]
+    years = [list(own) for _, own in groupby(chosen, lambda position: days[position].astype("datetime64[Y]"))]
     for own, end in zip(years, [*(rows[later[0]] for later in years[1:]), last_row], strict=True):
         used = slice(firsts[own[0]], own[-1] + 1)
         averaged = [slice(firsts[position] - used.start, position + 1 - used.start) for position in own]

@@ -25,7 +25,7 @@ def residuals(values: Floats, sectors: Ints | None, controls: Floats | None) -> 
     for columns in alike.values():
         rows = np.flatnonzero(usable[:, columns[0]])
         if len(rows):
-            cells = np.ix_(rows, columns)
+            cells = np.ix_(rows, np.array(columns))
             result[cells] = _complete_residuals(values[cells], groups[rows], controls[rows])
     return result
 

@@ -10,7 +10,7 @@ from factorglass.arrays import Flags, Floats, Ints
 
 def harmful(rises: Floats, shuffles: int) -> Flags:
     """The factors whose first `shuffles` shuffles all lowered the error. `rises` is (factors, repeats)."""
-    return (rises[:, :shuffles] < 0).all(axis=1) & (shuffles > 0)
+    return np.asarray((rises[:, :shuffles] < 0).all(axis=1) & (shuffles > 0))
 
 
 def _lowest(values: Floats | Ints, count: int) -> Flags:

@@ -33,7 +33,7 @@ def best_stocks(request: Request) -> tuple[ExplainedDate, list[str], Ints]:
 def picks_view(request: Request) -> View:
     study, day = request.study, request.day
     explained, factors, top = best_stocks(request)
-    values = explained.values[np.ix_(top, [explained.column(name) for name in factors])]
+    values = explained.values[top][:, [explained.column(name) for name in factors]]
     rows = explained.stocks[top].select("code", "name", "sector", "forecast", contribution=values.sum(axis=1))
     rows = rows.with_row_index("rank", 1)
     codes = rows["code"].to_list()
