@@ -15,6 +15,8 @@ from factorglass.simulation import simulate_exposures, simulate_market
 
 LINEAR_ONLY = ("models.xgboost=null", "models.lightgbm=null")
 QUICK = (*LINEAR_ONLY, "windows.average=2")
+# Three standard errors of the mean RankIC that 400 stocks give by chance in 40 days.
+NOISE_RANK_IC = 0.025
 
 
 def table(store, name, study="daily"):
@@ -93,7 +95,7 @@ def test_planted_effects_are_found(run_on):
     assert bent.filter(extreme)["wp.cash"].mean() > 0 > bent.filter(~extreme)["wp.cash"].mean()
     found = figures(store)
     assert found["lightgbm-pruned"]["explained"] > found["sectors"]["explained"] > 0.05
-    assert found["lightgbm"]["rank_ic"] > 0.05
+    assert found["lightgbm"]["rank_ic"] > NOISE_RANK_IC
 
 
 def test_pure_noise_scores_nothing(run_on):
@@ -101,7 +103,7 @@ def test_pure_noise_scores_nothing(run_on):
     store, _ = run_on(market.tables, "daily", "models.xgboost=null", start=last_days(market, 40))
     for model, found in figures(store).items():
         assert found["explained"] < 0.005, model
-        assert abs(found["rank_ic"] or 0) < 0.025, model
+        assert abs(found["rank_ic"] or 0) < NOISE_RANK_IC, model
 
 
 @pytest.mark.parametrize(
