@@ -1,9 +1,6 @@
 """`factorglass run`."""
 
-import ctypes
-import gc
 import os
-import platform
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -65,18 +62,17 @@ def run_request(request: "Request", data: Sequence[Path]) -> None:
 
 
 def _run(request: "Request", data: Sequence[Path], wait_for_server: Callable[[], None]) -> None:
-    _reuse_freed_memory()
-    gc.disable()  # the libraries' objects all stay, so collecting among them only slows their import
-    from factorglass.store.reader import Published
-    from factorglass.store.store import Store
-    from factorglass_cli.progress import progress_bars
-    from factorglass_cli.summary import print_summary
-    from flows.launch import launch
-    from flows.records import drain, require_server
-    from tasks.ingest import ingest_for
+    from tasks.memory import loading_libraries
 
-    gc.freeze()
-    gc.enable()
+    with loading_libraries():
+        from factorglass.store.reader import Published
+        from factorglass.store.store import Store
+        from factorglass_cli.progress import progress_bars
+        from factorglass_cli.summary import print_summary
+        from flows.launch import launch
+        from flows.records import drain, require_server
+        from tasks.ingest import ingest_for
+
     request, notes = ingest_for(request, data)
     for note in notes:
         console().print(note)
@@ -88,11 +84,3 @@ def _run(request: "Request", data: Sequence[Path], wait_for_server: Callable[[],
     finally:
         drain()
     print_summary(Published(Store(request.store), outcome.version), outcome.computed)
-
-
-def _reuse_freed_memory() -> None:
-    """glibc hands each day's freed arrays back to the system, and faulting them in again slows fits."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 128 << 20)
-        libc.mallopt(mmap_threshold, 32 << 20)

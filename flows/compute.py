@@ -7,12 +7,13 @@ from typing import Any
 from factorglass.store.manifest import Artifact
 from factorglass.windows.plan import Window
 from flows.stages import Stages, in_batches, one_each
-from tasks.exposures import compute_exposures, exposures_jobs
-from tasks.fit import Done, fit_jobs, fit_windows
-from tasks.labels import compute_labels, label_jobs
+from tasks.dated import compute_exposures, compute_labels, fit_windows, score_dates
+from tasks.exposures import exposures_jobs
+from tasks.fit import Done, fit_jobs
+from tasks.labels import label_jobs
 from tasks.plan import Plan
 from tasks.publish import Results
-from tasks.score import score_dates, score_jobs
+from tasks.score import score_jobs
 
 
 def compute(plan: Plan, stages: Stages) -> Results:

@@ -14,6 +14,7 @@ from prefect.utilities.annotations import opaque
 
 from configs.execution import Execution
 from tasks.jobs import GPU, Context, Job
+from tasks.workers import Workers
 
 Batch = Sequence[Job]
 # Enough to keep a cluster busy, and few enough that memory doesn't grow with the number of dates.
@@ -28,7 +29,7 @@ class Dispatcher:
         self._variants: dict[tuple[Task[..., Any], bool], Task[..., Any]] = {}
 
     def run(
-        self, task: Task[..., Any], context: Context, batches: Iterable[Batch]
+        self, task: Task[..., Any], context: Context, batches: Iterable[Batch], workers: Workers | None = None
     ) -> Iterator[tuple[Batch, PrefectFuture[Any]]]:
         """Each batch with its future, as it ends. Nothing more is submitted once the caller stops reading."""
         execution = context.study.recipe.execution
@@ -42,7 +43,7 @@ class Dispatcher:
             for on_gpu, queue in waiting.items():
                 while queue and room[on_gpu] and ended.empty():
                     batch = queue.popleft()
-                    with _placement(execution, on_gpu):
+                    with _placement(execution, on_gpu), workers.taking_work() if workers else nullcontext():
                         # `opaque` spares Prefect a search of every field for futures.
                         future = self._variant(task, on_gpu).submit(opaque(context), opaque(batch))
                     running[future] = batch

@@ -11,7 +11,7 @@ from prefect.logging.handlers import APILogHandler
 from prefect.settings import PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW, temporary_settings
 
 from factorglass.errors import RunError
-from tasks.jobs import stored_task
+from tasks.prefect_task import stored_task
 
 _PATIENCE_SECONDS = 30
 

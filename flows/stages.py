@@ -12,9 +12,12 @@ from factorglass.store.manifest import Artifact
 from flows.dispatch import Dispatcher
 from flows.progress import Progress
 from tasks.jobs import AnyJob, Context, Job, JobsFailed, describe
+from tasks.workers import Workers
 
 # Half a year's dates share the cost of loading the market, and a year still keeps two workers busy.
 _DATES_IN_A_BATCH = 125
+# Fewer are done on threads before worker processes would repay their start.
+_JOBS_FOR_WORKERS = 64
 _FAILURES_SHOWN = 10
 _UNSEEN = "It ended, but left no record that this machine can see. Do the workers share the store?"
 
@@ -35,8 +38,8 @@ def in_batches(jobs: Sequence[Any]) -> Iterable[Sequence[Job]]:
 
 
 class Stages:
-    def __init__(self, progress: Progress) -> None:
-        self.progress = progress
+    def __init__(self, progress: Progress, workers: Workers | None = None) -> None:
+        self.progress, self._workers = progress, workers
         self.keys: dict[str, str] = {}
         """The identity of each finished job, by stage and label."""
         self.computed: dict[str, int] = {}
@@ -55,7 +58,8 @@ class Stages:
         done = {job.key: artifact for job in jobs if (artifact := context.store.find(job.key))}
         waiting = [job for job in jobs if job.key not in done]
         self.progress.add(stage, len(jobs), len(done))
-        for batch, future in self._dispatcher.run(task, context, batching(waiting)):
+        workers = self._workers if len(waiting) >= _JOBS_FOR_WORKERS else None
+        for batch, future in self._dispatcher.run(task, context, batching(waiting), workers):
             causes = _causes(future, batch)
             if context.store.disk_full in causes.values():
                 raise RunError(context.store.disk_full)

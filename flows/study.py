@@ -1,5 +1,6 @@
 """The one pipeline: compute each date, evaluate the whole, publish, report."""
 
+from contextlib import closing
 from dataclasses import dataclass
 
 from prefect import flow
@@ -20,6 +21,7 @@ from tasks.jobs import describe
 from tasks.plan import Plan, make_plan
 from tasks.publish import Results, draft_version, publish_version
 from tasks.report import write_report
+from tasks.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,14 @@ class Outcome:
 def study(request: Request) -> Outcome:
     store = Store(request.store)
     store.require()
+    execution = request.recipe.execution
     with store.in_use():
         plan, page = make_plan(request), RunPage(request.recipe.name)
-        stages = Stages(_progress_of(plan, page))
-        results = _compute(plan, stages)
+        with closing(Workers(execution.threads)) as workers:
+            stages = Stages(
+                _progress_of(plan, page), None if execution.dask or execution.workers == 1 else workers
+            )
+            results = _compute(plan, stages)
         stages.raise_failures()
         version = publish(plan, results, stages)
         page.show_summary(Published(store, version), stages.computed)

@@ -12,7 +12,7 @@ from factorglass.errors import FactorglassError, RunError
 from factorglass.store.store import Store
 from flows.launch import launch
 from tasks.ingest import commit, stage
-from tasks.jobs import stored_task
+from tasks.prefect_task import stored_task
 
 
 @flow(name="update", persist_result=False)

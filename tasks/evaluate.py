@@ -19,9 +19,10 @@ from factorglass.patterns import chosen
 from factorglass.samples.timeline import Timeline
 from factorglass.store.manifest import Artifact, Manifest
 from factorglass.store.reader import Published, load_models
-from tasks.jobs import Context, Job, complete, identity, stored_task
+from tasks.jobs import Context, Job, complete, identity
 from tasks.plan import Plan
 from tasks.portfolios import trade_portfolio
+from tasks.prefect_task import stored_task
 
 Maker = Callable[[Context, Published], Artifact]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from factorglass.samples.exposures import CrossSection, cross_sections
 from factorglass.samples.features import OWN_PAST, exposures_table, features_table, filled_from_past
 from factorglass.store.manifest import Artifact
-from tasks.jobs import Context, Job, complete, identity, stored_task
+from tasks.jobs import Context, Job, complete, identity
 from tasks.plan import Plan
 
 
@@ -43,8 +43,7 @@ def _sections(context: Context, dates: Sequence[date]) -> Iterator[CrossSection]
         )
 
 
-@stored_task(name="exposures")
-def compute_exposures(context: Context, jobs: Sequence[ExposuresJob]) -> list[Path]:
+def complete_exposures(context: Context, jobs: Sequence[ExposuresJob]) -> list[Path]:
     study, factors = context.study, context.study.computed_factors()
     dates = sorted({day for job in jobs for day in (job.day, *job.past)})
     sections = dict(zip(dates, _sections(context, dates), strict=True))

@@ -24,7 +24,7 @@ from factorglass.store.tables import scan
 from factorglass.windows.plan import Window
 from factorglass.windows.splits import split_dates, split_stocks
 from tasks.devices import hardware_for
-from tasks.jobs import TRAINING, Context, Job, complete, identity, stored_task
+from tasks.jobs import Context, Job, complete, identity
 from tasks.plan import Plan
 
 Done = Mapping[date, Artifact]
@@ -106,6 +106,5 @@ def _fit(context: Context, job: FitJob) -> Artifact:
     return context.save(tables, job.day) | {"models": store.put(fit.saved.to_bytes(), "npz", day=job.day)}
 
 
-@stored_task(name="fit", tags=[TRAINING])
-def fit_windows(context: Context, jobs: Sequence[FitJob]) -> list[Path]:
+def complete_fits(context: Context, jobs: Sequence[FitJob]) -> list[Path]:
     return complete(context, jobs, lambda job: _fit(context, job))

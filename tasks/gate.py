@@ -12,7 +12,7 @@ from factorglass.errors import RunError
 from factorglass.store.manifest import Manifest, StoredFile
 from factorglass.store.store import Store
 from factorglass.store.tables import scan
-from tasks.jobs import stored_task
+from tasks.prefect_task import stored_task
 
 # The market doubles in a few years, so only dates close by say how many stocks to expect.
 _NEAR = timedelta(days=93)

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 import polars as pl
-from prefect import task
-from prefect.cache_policies import NO_CACHE
 
 import configs
 import factorglass
@@ -25,9 +23,6 @@ from tasks.study import Study
 
 TRAINING = "training"
 GPU = "gpu"
-
-# The store is the cache: Prefect's own sees neither the inputs' content nor edits to helper functions.
-stored_task = partial(task, cache_policy=NO_CACHE, persist_result=False)
 
 
 @cache

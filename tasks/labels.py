@@ -7,7 +7,7 @@ from pathlib import Path
 
 from factorglass.labels import label_table
 from factorglass.store.manifest import Artifact
-from tasks.jobs import Context, Job, complete, identity, stored_task
+from tasks.jobs import Context, Job, complete, identity
 from tasks.plan import Plan
 
 
@@ -30,8 +30,7 @@ def label_jobs(plan: Plan) -> list[LabelJob]:
     ]
 
 
-@stored_task(name="labels")
-def compute_labels(context: Context, jobs: Sequence[LabelJob]) -> list[Path]:
+def complete_labels(context: Context, jobs: Sequence[LabelJob]) -> list[Path]:
     study = context.study
     ends = {job.day: job.end for job in jobs}
     labels = label_table(context.inputs(), ends, study.recipe.label, supplied=study.supplied_label)

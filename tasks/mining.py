@@ -20,8 +20,9 @@ from factorglass.mining.settings import MiningSettings
 from factorglass.mining.targets import round_target
 from factorglass.store.manifest import Artifact, StoredFile
 from factorglass.store.store import Store
-from tasks.jobs import Context, Job, complete, identity, stored_task
+from tasks.jobs import Context, Job, complete, identity
 from tasks.plan import Plan
+from tasks.prefect_task import stored_task
 
 _TABLES_READ = ("bars", "calendar", "stocks", "industry")
 # Enough work to outweigh a task's overhead, and still several tasks to a generation.

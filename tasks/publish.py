@@ -6,8 +6,8 @@ from datetime import date
 
 from factorglass.store.identity import library_versions
 from factorglass.store.manifest import Artifact, DateRecord, Manifest, StoredFile
-from tasks.jobs import stored_task
 from tasks.plan import Plan
+from tasks.prefect_task import stored_task
 from tasks.request import check_binding
 
 

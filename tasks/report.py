@@ -4,7 +4,7 @@ from pathlib import Path
 
 from factorglass.report.file import refresh_report
 from factorglass.store.reader import StoreReader
-from tasks.jobs import stored_task
+from tasks.prefect_task import stored_task
 
 
 @stored_task(name="report")

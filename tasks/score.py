@@ -17,7 +17,7 @@ from factorglass.store.manifest import Artifact, StoredFile
 from factorglass.store.reader import load_models
 from factorglass.store.tables import read
 from tasks.fit import Done
-from tasks.jobs import Context, Job, complete, identity, stored_task
+from tasks.jobs import Context, Job, complete, identity
 from tasks.plan import Plan
 
 
@@ -68,6 +68,5 @@ def _score(context: Context, job: ScoreJob) -> Artifact:
     return context.save(tables, job.day)
 
 
-@stored_task(name="score")
-def score_dates(context: Context, jobs: Sequence[ScoreJob]) -> list[Path]:
+def complete_scores(context: Context, jobs: Sequence[ScoreJob]) -> list[Path]:
     return complete(context, jobs, lambda job: _score(context, job))

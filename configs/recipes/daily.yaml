@@ -1,6 +1,6 @@
 # One set of models for each trading day: a ridge with shrunk sector effects, and small boosters on top of it.
 # These settings were chosen on 2012, 2014 and 2016.
-factors: [wp.*, supplied]
+factors: [wp.*, recent.*, supplied]
 preprocessing: {outliers: keep, gaps: keep, scale: normal}
 label: {prices: open_to_close, horizon: 1}
 windows: {kind: daily, average: 10}
@@ -14,23 +14,24 @@ models:
   xgboost:
     kind: xgboost
     boost_from: linear
-    n_estimators: 24
-    max_depth: 3
-    learning_rate: 0.12
-    max_bin: 16
+    max_factors: 24
+    n_estimators: 12
+    max_depth: 4
+    learning_rate: 0.22
+    max_bin: 32
     colsample_bytree: 0.5
     min_child_weight: 15
     reg_lambda: 50
   lightgbm:
     kind: lightgbm
     boost_from: linear
+    max_factors: 32
     extra_trees: true
-    n_estimators: 20
+    n_estimators: 16
     max_depth: 5
-    learning_rate: 0.15
+    learning_rate: 0.2
     max_bin: 16
-    colsample_bytree: 0.5
-    min_child_samples: 15
+    min_child_samples: 5
     reg_lambda: 50
 pruning: {method: post, shuffles: 3, refit_on_validation: true}
 blend: {xgboost-pruned: 0.5, lightgbm-pruned: 0.5}

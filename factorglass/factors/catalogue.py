@@ -8,10 +8,12 @@ from factorglass.factors.analyst import ANALYST_FACTORS
 from factorglass.factors.base_model import BASE_FACTORS
 from factorglass.factors.definition import Factor
 from factorglass.factors.huatai import HUATAI_FACTORS
+from factorglass.factors.recent import RECENT_FACTORS
 from factorglass.factors.white_paper import WHITE_PAPER_FACTORS
 
 FACTORS: dict[str, Factor] = {
-    factor.name: factor for factor in (*WHITE_PAPER_FACTORS, *HUATAI_FACTORS, *ANALYST_FACTORS, *BASE_FACTORS)
+    factor.name: factor
+    for factor in (*WHITE_PAPER_FACTORS, *HUATAI_FACTORS, *RECENT_FACTORS, *ANALYST_FACTORS, *BASE_FACTORS)
 }
 
 

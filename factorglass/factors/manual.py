@@ -7,7 +7,13 @@ from factorglass.factors.catalogue import FACTORS
 from factorglass.factors.definition import Factor
 
 _HEADING = "## Catalogue\n"
-_SETS = {"wp": "White paper", "ht": "Huatai", "an": "Analyst expectations", "base": "Base model"}
+_SETS = {
+    "wp": "White paper",
+    "ht": "Huatai",
+    "recent": "Recent trading",
+    "an": "Analyst expectations",
+    "base": "Base model",
+}
 
 
 def _table_row(factor: Factor) -> str:

@@ -10,7 +10,6 @@ from factorglass.fitting.explanation_tables import averaged_models, for_each_mod
 from factorglass.fitting.settings import BLEND, SECTOR_BASELINE, Fitting
 from factorglass.fitting.trials import Candidate, Trials
 from factorglass.fitting.window_fit import WindowFit
-from factorglass.models.linear import standard_errors
 from factorglass.models.model import predict
 from factorglass.models.settings import ModelSpec, Target
 
@@ -60,9 +59,7 @@ def hindsight_tables(
         tables["pruning_curve"] = pl.DataFrame(points, schema, orient="row")
     linear = [name for name, spec in fitting.models.items() if spec.kind == "linear" and not spec.classifies]
     if linear:
-        tables["factor_returns"] = pl.concat(
-            _factor_returns(day, name, trials, fit, fitting) for name in linear
-        )
+        tables["factor_returns"] = pl.concat(_factor_returns(day, name, trials, fit) for name in linear)
     return tables
 
 
@@ -88,12 +85,11 @@ class _Truths:
         return len(rows), float(np.sum((value[rows] - truth) ** 2)), float(np.sum((mean - truth) ** 2))
 
 
-def _factor_returns(day: date, name: str, trials: Trials, fit: WindowFit, fitting: Fitting) -> pl.DataFrame:
+def _factor_returns(day: date, name: str, trials: Trials, fit: WindowFit) -> pl.DataFrame:
     model = fit.saved.models[name]
-    spec = Candidate(fitting.models[name], ()).with_settings(**fit.saved.settings.get(name, {})).spec
-    examples = trials.training_examples(spec, trials.splits.folds[0].train)
+    candidate = fit.tuned[name]
     values = np.append(model.predictor.coefficients, model.predictor.intercept)
-    errors = standard_errors(model, examples.sample, examples.y, examples.weights, spec)
+    errors = trials.regression(candidate, trials.splits.folds[0]).standard_errors(model, candidate.spec.alpha)
     t_stats = pl.Series(values / np.where(errors > 0, errors, np.nan), nan_to_null=True)
     factors = [*fit.saved.features, MARKET]
     columns = {"date": [day] * len(factors), "model": [name] * len(factors), "factor": factors}

@@ -13,6 +13,7 @@ from factorglass.explain.permutation import error_rises
 from factorglass.fitting.dataset import Dataset
 from factorglass.kernels.cross_section import average_ranks, row_rank_correlation
 from factorglass.models.examples import Examples, Trained
+from factorglass.models.linear import Regression
 from factorglass.models.model import Model, predict
 from factorglass.models.settings import ModelSpec, Target
 from factorglass.models.train import train
@@ -55,6 +56,7 @@ class Trials:
         self.seen: Ints = np.setdiff1d(np.flatnonzero(~np.isnan(data.label)), splits.test, assume_unique=True)
         self._targets: dict[Target, Floats] = {}
         self._trained: dict[tuple[object, ...], Trained] = {}
+        self._regressions: dict[tuple[object, ...], Regression] = {}
         self._masks: dict[tuple[object, ...], list[tuple[float, Flags]]] = {}
         self._binned: dict[Fold, tuple[str, dict[int | None, Any]]] = {}
 
@@ -135,25 +137,39 @@ class Trials:
             self._binned[fold] = key, {}
         return self._binned[fold][1]
 
+    def regression(self, candidate: Candidate, fold: Fold | None) -> Regression:
+        """A linear candidate's rows, condensed. Refits on other columns, and most of a grid, share them."""
+        spec, width = candidate.spec, len(self.data.sample.features)
+        columns = tuple(range(width)) if 2 * len(candidate.columns) > width else candidate.columns
+        key = (repr(replace(spec, alpha=1, sector_alpha=None)), spec.sector_penalty * bool(spec.sectors))
+        if (key, columns, fold) not in self._regressions:
+            made = Regression(self._learned_from(spec, fold), np.array(columns, np.int64), spec)
+            self._regressions[key, columns, fold] = made
+        return self._regressions[key, columns, fold]
+
     def _train(self, candidate: Candidate, fold: Fold | None) -> Trained:
-        spec = candidate.spec
-        key = (repr(spec), repr(candidate.start), candidate.columns, fold)
+        key = (repr(candidate.spec), repr(candidate.start), candidate.columns, fold)
         if key not in self._trained:
-            start = None
-            if candidate.start:
-                start = self._train(Candidate(candidate.start, candidate.columns), fold).model
-            valid = self.validation_examples(spec, fold) if fold and spec.early_stopping_rounds else None
-            how = Training(
-                spec,
-                self.seed,
-                self.hardware.threads,
-                self.hardware.device,
-                booster=candidate.booster,
-                binned=self._shared_bins(candidate, fold),
-            )
-            columns = np.array(candidate.columns, np.int64)
-            self._trained[key] = train(self._learned_from(spec, fold), valid, columns, how, start)
+            self._trained[key] = self._train_anew(candidate, fold)
         return self._trained[key]
+
+    def _train_anew(self, candidate: Candidate, fold: Fold | None) -> Trained:
+        spec, columns = candidate.spec, np.array(candidate.columns, np.int64)
+        if spec.kind == "linear" and not (spec.classifies or spec.decorrelate):
+            return Trained(self.regression(candidate, fold).fit(columns, spec.alpha))
+        start = None
+        if candidate.start:
+            start = self._train(Candidate(candidate.start, candidate.columns), fold).model
+        valid = self.validation_examples(spec, fold) if fold and spec.early_stopping_rounds else None
+        how = Training(
+            spec,
+            self.seed,
+            self.hardware.threads,
+            self.hardware.device,
+            booster=candidate.booster,
+            binned=self._shared_bins(candidate, fold),
+        )
+        return train(self._learned_from(spec, fold), valid, columns, how, start)
 
     def on_fold(self, candidate: Candidate, fold: Fold) -> Trained:
         return self._train(candidate, fold)

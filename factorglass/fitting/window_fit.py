@@ -38,6 +38,7 @@ class CurvePoint:
 @dataclass(frozen=True)
 class WindowFit:
     saved: ModelSet
+    tuned: dict[str, Candidate] = field(default_factory=dict)
     columns: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """The features that each selected or pruned model kept."""
     selection: list[SelectionTrial] = field(default_factory=list)
@@ -58,12 +59,11 @@ class WindowFitter:
         self._features = trials.data.sample.features
         self._previous = previous or ModelSet(self._features, {})
         self._fit = WindowFit(ModelSet(self._features, {}))
-        self._tuned: dict[str, Candidate] = {}
 
     def fit(self) -> WindowFit:
         saved = self._fit.saved
         for name in self._fitting.models:
-            candidate = self._tuned[name] = self._tune(name)
+            candidate = self._fit.tuned[name] = self._tune(name)
             trained = self._trials.final(candidate)
             self._save(name, candidate, trained.model)
             if name in self._fitting.compared:
@@ -80,7 +80,7 @@ class WindowFitter:
 
     def _tune(self, name: str) -> Candidate:
         spec = self._fitting.models[name]
-        start = self._tuned[spec.boost_from].spec if spec.boost_from else None
+        start = self._fit.tuned[spec.boost_from].spec if spec.boost_from else None
         if spec.decorrelate:
             base = self._fitting.alpha.base if self._fitting.alpha else ()
             spec = replace(spec, against=tuple(chosen(spec.against or base, self._features)))

@@ -43,6 +43,7 @@ def _parameters(how: Training, rows: int) -> dict[str, Any]:
         "extra_trees": spec.extra_trees,
         "monotone_constraints": list(how.monotone) or None,
         **reproducible(how),
+        **({"force_row_wise": False, "force_col_wise": True} if few_rows else {}),
     }
     return {name: value for name, value in parameters.items() if value is not None}
 

@@ -1,138 +1,112 @@
 """Least squares, ridge and logistic regression on factors and sector dummies."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csc_array
-from sklearn.linear_model import LinearRegression, LogisticRegression, ridge_regression
 
 from factorglass.arrays import Floats, Floats32, Ints
+from factorglass.models.examples import Examples
 from factorglass.models.model import Model, SectorEffects
-from factorglass.models.sample import Sample
+from factorglass.models.nested_sectors import NestedSectors
 from factorglass.models.settings import ModelSpec
-from factorglass.trees.predictor import Link, Predictor
+from factorglass.trees.predictor import Predictor
 
 # Directions this much weaker than the strongest are rounding error: the columns are collinear.
 _COLLINEAR = 1e-6
 
 
-def _units(squares: Floats) -> Floats:
-    """Column sizes to divide by, so that a factor in billions doesn't round one in fractions away."""
-    return np.where(squares > 0, np.sqrt(squares), 1)
+def _centred(X: Floats32) -> Floats:
+    """Takes each column's mean off `X` in place, sets its gaps to 0, and returns the means."""
+    gaps = np.isnan(X)
+    X[gaps] = 0
+    centre = X.sum(axis=0, dtype=np.float64) / np.maximum(len(X) - gaps.sum(axis=0), 1)
+    X -= centre.astype(np.float32)
+    X[gaps] = 0
+    return centre
 
 
-@dataclass(frozen=True)
-class _Design:
-    sample: Sample
-    X: Floats32
-    """The factors less their `centre`, 0 at a gap."""
-    centre: Floats
-    levels: tuple[int, ...]
-    sectors: tuple[str, ...]
-    height: float
-    """Taller dummies need smaller coefficients, so one penalty acts on them as `sector_alpha` would."""
+class Regression:
+    """Examples condensed into a square of rows that gives the same fit, on any of the `columns`."""
 
-    @classmethod
-    def of(cls, sample: Sample, columns: Ints, spec: ModelSpec) -> "_Design":
-        X = sample.X[:, columns]
-        gaps = np.isnan(X)
-        X[gaps] = 0
-        centre = X.sum(axis=0, dtype=np.float64) / np.maximum(len(X) - gaps.sum(axis=0), 1)
-        X -= centre.astype(np.float32)
-        X[gaps] = 0
-        height = float(np.sqrt(spec.alpha / spec.sector_alpha)) if spec.sector_alpha else 1.0
-        return cls(sample, X, centre, spec.sectors, sample.sectors_at(spec.sectors), height)
-
-    def condensed(self, y: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
-        """A few rows of [factors, dummies, y] with the centred cross-products of all; and the means.
-
-        Stocks with the same sectors share their dummies. A row for each such group's mean, and a square
-        root of the cross-products within groups, give the same regression in a fraction of the time.
-        """
-        weights, width = np.ones(len(y)) if weights is None else weights, self.X.shape[1]
-        places = self.sample.sectors[:, [level - 1 for level in self.levels]] + 1
-        paths = places @ (len(self.sample.sector_names) + 1) ** np.arange(len(self.levels))
-        _, first, group = np.unique(paths, return_index=True, return_inverse=True)
-        values, sizes = np.empty((len(y), width + 1)), np.bincount(group, weights)
-        values[:, :width], values[:, width] = self.X, y
-        means = csc_array((weights / sizes[group], group, np.arange(len(y) + 1))) @ values
-        values -= means[group]
+    def __init__(self, examples: Examples, columns: Ints, spec: ModelSpec) -> None:
+        sample, y = examples.sample, examples.y
+        weights = np.ones(len(y)) if examples.weights is None else examples.weights
+        self._columns, self._width, self._sector_names = columns, len(sample.features), sample.sector_names
+        self._count, self._weight, self._mean = len(y), weights.sum(), float(y.mean())
+        X, values = sample.X[:, columns], np.empty((len(y), len(columns) + 1))
+        self._centre = _centred(X)
+        values[:, :-1], values[:, -1] = X, y - self._mean
+        sectors = sample.sectors[:, [level - 1 for level in sorted(set(spec.sectors))]]
+        self._sectors = NestedSectors(values, weights, sectors, spec.sector_penalty)
         values *= np.sqrt(weights)[:, None]
-        products = values.T @ values
-        units = _units(np.diag(products))
-        spreads, directions = np.linalg.eigh(products / np.outer(units, units))
-        own = [*range(width), -1]
-        rows = np.zeros((len(first) + width + 1, width + len(self.sectors) + 1))
-        between, within = rows[: len(first)], rows[len(first) :]
-        groups = replace(self.sample, X=self.X[first, :0], sectors=self.sample.sectors[first])
-        between[:, own], between[:, width:-1] = means, groups.with_dummies(groups.X, self.sectors)
-        between[:, width:-1] *= self.height
-        overall = sizes @ between / sizes.sum()
-        between -= overall
-        between *= np.sqrt(sizes)[:, None]
-        within[:, own] = (directions * np.sqrt(np.maximum(spreads, 0))).T * units
-        # A constant factor must get a coefficient of exactly 0.
-        rows[:, :width] *= self.X.any(axis=0)
-        return rows, overall
+        self._products = values.T @ values
+        # Dividing by these keeps a factor in billions from rounding one in fractions away.
+        self._units = np.where(np.diag(self._products) > 0, np.sqrt(np.diag(self._products)), 1)
+        left = (self._products - self._sectors.absorbed()) / np.outer(self._units, self._units)
+        spreads, directions = np.linalg.eigh(left)
+        self._rows = (directions * np.sqrt(np.where(spreads > _COLLINEAR**2, spreads, 0))).T
+        # A factor that is constant, or that unshrunk sectors account for, gets a coefficient of exactly 0.
+        self._varies = np.diag(left)[:-1] > _COLLINEAR**2
+
+    def fit(self, columns: Ints, alpha: float) -> Model:
+        # Slow to load, and a process that only plans fits or reads models never needs it.
+        from sklearn.linear_model import LinearRegression, ridge_regression
+
+        places = np.flatnonzero(np.isin(self._columns, columns) & self._varies)
+        slopes = np.zeros(len(self._columns))
+        X, target, units = self._rows[:, places], self._rows[:, -1] * self._units[-1], self._units[places]
+        if alpha and len(places):
+            slopes[places] = ridge_regression(X * units, target, alpha, solver="cholesky", check_input=False)
+        elif len(places):
+            slopes[places] = (
+                LinearRegression(fit_intercept=False, tol=_COLLINEAR).fit(X, target).coef_ / units
+            )
+        sectors, values, intercept, mean = self._sectors.effects(np.append(-slopes, 1))
+        names = tuple(map(self._sector_names.__getitem__, sectors.tolist()))
+        predictor = Predictor(self._mean + mean, slopes, self._centre).widened(self._columns, self._width)
+        return Model(predictor, (), SectorEffects(names, values, mean - intercept))
+
+    def standard_errors(self, model: Model, alpha: float) -> Floats:
+        """Of the factors' coefficients in a model from `fit`, then of its intercept; NaN where there is none.
+
+        The coefficients are B y for some matrix B, so their covariance is s² B B', where s² is the weighted
+        squared error over the effective degrees of freedom. At alpha 0 these are the usual errors.
+        """
+        slopes = model.predictor.coefficients[self._columns]
+        places, mix = np.flatnonzero(slopes), np.append(-slopes, 1)
+        X, units = self._rows[:, places], self._units[places]
+        residuals = self._products - self._sectors.explained()
+        inverse = np.linalg.pinv(X.T @ X + np.diag(alpha / units**2), _COLLINEAR**2, hermitian=True)
+        hat = inverse @ (residuals[np.ix_(places, places)] / np.outer(units, units))
+        freedom = self._count - self._sectors.parameters() - np.trace(hat)
+        variance = max(mix @ residuals @ mix, 0) / freedom if freedom >= 1 else np.nan
+        spread = np.full(self._width, np.nan)
+        spread[self._columns[places]] = np.maximum(np.sum(hat * inverse, axis=1), 0) / units**2
+        return np.sqrt(variance * np.append(spread, 1 / self._weight))
 
 
-def _regress(design: _Design, y: Floats, weights: Floats | None, alpha: float) -> tuple[Floats, float]:
-    rows, means = design.condensed(y, weights)
-    X, target = rows[:, :-1], rows[:, -1]
-    if alpha:
-        coefficients = ridge_regression(X, target, alpha, solver="cholesky", check_input=False)
-    else:
-        units = _units(np.sum(X**2, axis=0))
-        coefficients = (
-            LinearRegression(fit_intercept=False, tol=_COLLINEAR).fit(X / units, target).coef_ / units
-        )
-    coefficients = coefficients * X.any(axis=0)
-    return coefficients, float(means[-1] - means[:-1] @ coefficients)
+def _classify(examples: Examples, columns: Ints, spec: ModelSpec) -> Model:
+    from sklearn.linear_model import LogisticRegression
 
-
-def _classify(design: _Design, y: Floats, weights: Floats | None, alpha: float) -> tuple[Floats, float]:
+    sample, alpha = examples.sample, max(spec.alpha, 1e-6)
+    X, names = sample.X[:, columns], sample.sectors_at(spec.sectors)
+    centre = _centred(X)
+    # Taller dummies need smaller coefficients, so one penalty acts on them as `sector_alpha` would.
+    height = float(np.sqrt(alpha / spec.sector_alpha)) if spec.sector_alpha else 1.0
     # scikit-learn 1.10 takes the penalty itself; the releases for Python 3.11 take its inverse.
     penalty = {"alpha": alpha} if "alpha" in LogisticRegression().get_params() else {"C": 1 / alpha}
-    X = design.sample.with_dummies(design.X, design.sectors, design.height).astype(np.float64)
-    fitted = LogisticRegression(**penalty, solver="newton-cholesky").fit(X, y, weights)
-    return fitted.coef_[0], float(fitted.intercept_[0])
-
-
-def train_linear(sample: Sample, y: Floats, weights: Floats | None, columns: Ints, spec: ModelSpec) -> Model:
-    """Fit on those `columns` of the sample's features."""
-    design = _Design.of(sample, columns, spec)
-    if spec.classifies:
-        coefficients, intercept = _classify(design, y, weights, max(spec.alpha, 1e-6))
-    else:
-        coefficients, intercept = _regress(design, y, weights, spec.alpha)
-    slopes, values = np.split(coefficients, [len(columns)])
-    effects = SectorEffects(design.sectors, values * design.height)
+    fitted = LogisticRegression(**penalty, solver="newton-cholesky").fit(
+        sample.with_dummies(X, names, height).astype(np.float64), examples.y, examples.weights
+    )
+    slopes, values = np.split(fitted.coef_[0], [len(columns)])
+    effects = SectorEffects(names, values * height)
     effects = replace(effects, mean=float(effects.of(sample).mean()))
-    link: Link = "logistic" if spec.classifies else "identity"
-    predictor = Predictor(intercept + effects.mean, slopes, design.centre, None, link)
+    predictor = Predictor(float(fitted.intercept_[0]) + effects.mean, slopes, centre, None, "logistic")
     return Model(predictor.widened(columns, len(sample.features)), (), effects)
 
 
-def standard_errors(
-    model: Model, sample: Sample, y: Floats, weights: Floats | None, spec: ModelSpec
-) -> Floats:
-    """Of a regression's factor coefficients, then of its intercept; NaN where there is none.
-
-    The coefficients are B y for some matrix B, so their covariance is s² B B', where s² is the weighted
-    squared error over the effective degrees of freedom. At alpha 0 these are the usual errors.
-    """
-    weights = np.ones(len(y)) if weights is None else weights
-    read = np.flatnonzero(model.predictor.coefficients)
-    X = _Design.of(sample, read, spec).condensed(y, weights)[0][:, :-1]
-    if spec.alpha:
-        inverse = np.linalg.inv(X @ X.T + spec.alpha * np.eye(len(X)))
-        B, used = X[:, : len(read)].T @ inverse, len(X) - spec.alpha * np.trace(inverse)
-    else:
-        units = _units(np.sum(X**2, axis=0))
-        inverse = np.linalg.pinv(X / units, _COLLINEAR) / units[:, None]
-        B, used = inverse[: len(read)], np.vdot(inverse.T, X)
-    freedom, misses = len(y) - 1 - used, y - model.margin(sample)
-    variance = weights @ misses**2 / freedom if freedom >= 1 else np.nan
-    spread = np.full(len(sample.features), np.nan)
-    spread[read] = np.sum(B**2, axis=1)
-    return np.sqrt(variance * np.append(spread, 1 / weights.sum()))
+def train_linear(examples: Examples, columns: Ints, spec: ModelSpec) -> Model:
+    """Fit on those `columns` of the examples' features."""
+    if spec.classifies:
+        return _classify(examples, columns, spec)
+    return Regression(examples, columns, spec).fit(columns, spec.alpha)

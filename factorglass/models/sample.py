@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 from itertools import compress, count, repeat
 
 import numpy as np
@@ -18,7 +18,7 @@ class Sample:
     X: Floats32
     """(rows, features), NaN at gaps."""
     sector_names: tuple[str, ...]
-    """Each named `level:path`, such as `2:44/4401`, so that a name means the same on every date."""
+    """Each named `level:path`, such as `2:44/4401`, so that a name means the same on every date. Sorted."""
     sectors: Ints
     """(rows, 3): each row's position in `sector_names` at each level, -1 for none."""
 
@@ -37,15 +37,9 @@ class Sample:
         members = np.bincount(self.sectors[:, [level - 1 for level in levels]].ravel() + 1)[1:]
         return tuple(compress(self.sector_names, members.tolist()))
 
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return dict(zip(self.sector_names, count(), strict=False))
-
     def positions_of(self, names: Sequence[str]) -> Ints:
         """Where each sector stands in `sector_names`; one past the end for a sector that isn't here."""
-        return np.fromiter(
-            map(self._positions.get, names, repeat(len(self._positions))), np.int64, len(names)
-        )
+        return _positions(tuple(names), self.sector_names)
 
     def with_dummies(self, X: Floats32, names: Sequence[str], height: float = 1.0) -> Floats32:
         """`X`, then one column for each of the named sectors: `height` for its members, else 0."""
@@ -59,3 +53,10 @@ class Sample:
         rows, levels = np.nonzero(columns >= 0)
         matrix[rows, columns[rows, levels]] = height
         return matrix
+
+
+# A date's models share their sectors, and so do neighbouring dates.
+@lru_cache(maxsize=128)
+def _positions(names: tuple[str, ...], among: tuple[str, ...]) -> Ints:
+    known = dict(zip(among, count(), strict=False))
+    return np.fromiter(map(known.get, names, repeat(len(among))), np.int64, len(names))

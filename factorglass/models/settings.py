@@ -39,7 +39,7 @@ _FOR_EVERY_KIND = (
 )
 _DECORRELATION = ("against", "decorrelate_within", "decorrelate_with")
 _ALPHA_STEPS = ("decorrelate", "max_p_value", "shrink", "expected_return", "match")
-_BOOSTER_OPTIONS = ("boost_from", "monotone", "chain", "max_chain_trees")
+_BOOSTER_OPTIONS = ("boost_from", "max_factors", "monotone", "chain", "max_chain_trees")
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,8 @@ class ModelSpec:
 
     boost_from: str | None = None
     """An earlier linear model of the study, whose output the trees start from."""
+    max_factors: Count | None = None
+    """The trees read only this many factors: those that move the `boost_from` model's output most."""
     monotone: dict[str, Literal[-1, 1]] = field(default_factory=dict)
     """Factor names or globs, each with the direction in which the trees' output must follow it."""
     chain: Literal["dart", "walk"] | None = None
@@ -124,6 +126,8 @@ class ModelSpec:
                 raise SettingsError(f"`grid.{name}` must list values for one of: {tunable}.")
         if self.sector_alpha is not None and not self.alpha:
             raise SettingsError("`sector_alpha` needs an `alpha` above 0.")
+        if self.max_factors and (not self.boost_from or self.chain == "dart"):
+            raise SettingsError("`max_factors` needs `boost_from`, and a DART chain can't have it.")
         if self.chain and self.grid:
             raise SettingsError("A model has a `chain` or a `grid`, not both.")
         if self.chain == "dart" and (self.kind != "xgboost" or self.sectors or self.early_stopping_rounds):
@@ -154,6 +158,10 @@ class ModelSpec:
     @property
     def grid_points(self) -> list[dict[str, float]]:
         return [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
+
+    @property
+    def sector_penalty(self) -> float:
+        return self.sector_alpha or self.alpha
 
     @property
     def classifies(self) -> bool:

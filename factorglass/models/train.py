@@ -13,10 +13,12 @@ from factorglass.arrays import Ints
 from factorglass.models.examples import Examples, Trained
 from factorglass.models.linear import train_linear
 from factorglass.models.model import Model
+from factorglass.models.sample import Sample
 from factorglass.models.training import Rows, Training, Trees
 from factorglass.trees.predictor import Predictor
 
 __all__ = ["Examples", "Trained", "train"]
+_ROWS_TO_RANK_FACTORS = 500
 
 
 def train(
@@ -35,8 +37,10 @@ def _train(
     if spec.kind == "icir":
         return Trained(train_icir(examples, columns, spec.stepwise_t))
     if spec.kind == "linear":
-        return Trained(train_linear(sample, examples.y, examples.weights, columns, spec))
+        return Trained(train_linear(examples, columns, spec))
     width, dummies = len(sample.features), sample.sectors_at(spec.sectors)
+    if start and spec.max_factors:
+        columns = _strongest(start, sample, columns, spec.max_factors)
     if start is None and spec.chain == "dart" and not spec.classifies:
         # The chain's trees outlive the day, so they must not have to learn each day's market return.
         start = Model(Predictor(float(examples.y.mean()), np.zeros(width), np.zeros(width)))
@@ -60,6 +64,13 @@ def _train(
     linear = start.predictor.widened(np.arange(width), full_width)
     combined = replace(linear, intercept=linear.intercept + predictor.intercept, trees=predictor.trees)
     return Trained(Model(combined, dummies, start.effects), trees.rounds, trees.booster)
+
+
+def _strongest(linear: Model, sample: Sample, columns: Ints, count: int) -> Ints:
+    """Those of `columns` with the largest mean absolute SHAP value in a linear model."""
+    step = max(1, len(sample) // _ROWS_TO_RANK_FACTORS)
+    sizes = np.abs(linear.predictor.linear_terms(sample.X[::step].T)).mean(axis=1)
+    return np.sort(columns[np.argsort(-sizes[columns], kind="stable")[:count]])
 
 
 def _direction(feature: str, monotone: Mapping[str, int]) -> int:

@@ -9,7 +9,8 @@ from configs.load import load_recipe
 from factorglass.fitting.trials import Hardware
 from flows.dispatch import Dispatcher
 from flows.progress import Progress
-from tasks.jobs import Job, stored_task
+from tasks.jobs import Job
+from tasks.prefect_task import stored_task
 
 
 @dataclass(frozen=True)

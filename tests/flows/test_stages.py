@@ -9,7 +9,8 @@ from factorglass.store.identity import digest
 from factorglass.store.store import Store
 from flows.progress import Progress
 from flows.stages import Stages
-from tasks.jobs import Job, complete, stored_task
+from tasks.jobs import Job, complete
+from tasks.prefect_task import stored_task
 
 
 def test_one_failed_job_is_named_and_the_rest_are_kept(prefect_server, tmp_path):

@@ -135,6 +135,11 @@ class Reference:
             "wp.LM": idle if price.count() >= 20 else nan,
             "wp.sharechg": shares.iloc[-1] / shares.iloc[-251] - 1 if len(shares) > 250 else nan,
             "wp.age": (day.date() - listed).days / 365.25,
+            "recent.return_1d": past(1, 0),
+            "recent.return_5d": past(5, 0),
+            "recent.surge": bar["amount"].iloc[-1] / last(bar["amount"], 20).mean() - 1,
+            "recent.over_vwap": (bar["close"] * bar["volume"] / bar["amount"]).iloc[-1] - 1,
+            "recent.over_low": (bar["close"] / bar["low"]).iloc[-1] - 1,
             "wp.mom12": past(250, 20),
             "wp.mom6": past(125, 20),
             "wp.momchg": past(125, 20) - past(250, 125),
@@ -300,7 +305,7 @@ def compared(awkward_tables, price_and_report_factors):
 def test_the_reference_covers_every_factor(compared):
     actual, expected = compared
     assert set(actual) == set(expected.columns)
-    assert len(actual) == 56 + 67
+    assert len(actual) == 56 + 67 + 5
     assert expected.count().min() >= 80
 
 

@@ -1,0 +1,89 @@
+"""Processes that do tasks' work. A date's job is mostly Python, and threads would queue for its lock."""
+
+import importlib
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from contextvars import ContextVar
+from multiprocessing.connection import Connection, wait
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from factorglass.errors import RunError
+from tasks.memory import loading_libraries
+
+Result = TypeVar("Result")
+# Polars starts threads as it is imported, so a fork would not be safe.
+_SPAWN = multiprocessing.get_context("spawn")
+_WORK = ("tasks.exposures", "tasks.labels", "tasks.fit", "tasks.score", "sklearn.linear_model")
+
+
+class Workers:
+    """As many as there are callers at once, each started when first needed. All end with this process."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        self._lifeline, self._held = _SPAWN.Pipe(duplex=False)
+        # A pool each, so that a worker's death fails its own job alone.
+        self._idle: list[ProcessPoolExecutor] = []
+
+    def call(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        try:
+            worker = self._idle.pop()
+        except IndexError:
+            worker = ProcessPoolExecutor(1, _SPAWN, _start, (self._lifeline, self._threads))
+        try:
+            result = worker.submit(work, *arguments)
+            if isinstance(death := result.exception(), BrokenProcessPool):
+                raise death
+        except BrokenProcessPool:
+            raise RunError("Its process was killed. If memory ran out, lower `execution.workers`.") from None
+        self._idle.append(worker)
+        return result.result()
+
+    @contextmanager
+    def taking_work(self) -> Iterator[None]:
+        """Tasks submitted within this block delegate to these workers."""
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+    def close(self) -> None:
+        """Busy workers end too. A store is sound whenever a job stops."""
+        self._held.close()
+        while self._idle:
+            self._idle.pop().shutdown()
+
+
+_current: ContextVar[Workers | None] = ContextVar("workers", default=None)
+
+
+def delegate(work: Callable[..., Result], *arguments: Any) -> Result:
+    """Call `work` in a worker process if the task was submitted with some, and otherwise here."""
+    workers = _current.get()
+    return workers.call(work, *arguments) if workers else work(*arguments)
+
+
+def _start(lifeline: Connection, threads: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with, args=[lifeline], daemon=True).start()
+    # The workers are the parallelism, so the libraries need no threads of their own.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", POLARS_MAX_THREADS=str(threads))
+    with loading_libraries():
+        for module in _WORK:
+            importlib.import_module(module)
+    threadpool_limits(1, "blas")  # or a sum's last bits would follow the number of cores
+
+
+def _end_with(lifeline: Connection) -> None:
+    """The system closes the other end however the parent dies."""
+    wait([lifeline])
+    os._exit(0)
