@@ -50,6 +50,8 @@ def main() -> None:
     # Tasks are the parallelism. Idle BLAS and OpenMP threads would spin on the cores that they need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # A user's `numpy.py` in the current folder must not be what a worker process imports.
+    os.environ.setdefault("PYTHONSAFEPATH", "1")
     signal.signal(signal.SIGINT, _on_interrupt)
     try:
         app()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 
 from factorglass.samples.exposures import CrossSection, cross_sections
@@ -46,9 +46,15 @@ def _sections(context: Context, dates: Sequence[date]) -> Iterator[CrossSection]
 def complete_exposures(context: Context, jobs: Sequence[ExposuresJob]) -> list[Path]:
     study, factors = context.study, context.study.computed_factors()
     dates = sorted({day for job in jobs for day in (job.day, *job.past)})
-    sections = dict(zip(dates, _sections(context, dates), strict=True))
+    coming = zip(dates, _sections(context, dates), strict=True)
+    sections = dict(islice(coming, 1))
 
     def make(job: ExposuresJob) -> Artifact:
+        # Jobs come in order of date, so only the cross-sections that one looks back on are held.
+        while job.day not in sections:
+            sections.update([next(coming)])
+        for day in [day for day in sections if day < min(job.past, default=job.day)]:
+            del sections[day]
         raw = sections[job.day]
         filled = filled_from_past(raw, [sections[day] for day in job.past]) if job.past else raw
         features = features_table(filled, factors, study.supplied, study.recipe.preprocessing)

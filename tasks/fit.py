@@ -86,9 +86,9 @@ def _fit(context: Context, job: FitJob) -> Artifact:
     rows = (
         scan(store, job.features)
         .join(scan(store, job.labels), ["date", "code"], how, maintain_order="left")
-        .collect()
+        .collect(engine="in-memory" if daily else "auto")
     )
-    data, keys = as_dataset(rows, study.features), rows.select("date", "code")
+    data, keys = as_dataset(rows, study.features), rows[["date", "code"]]
     del rows
     seed = int(digest(fitting.seed, job.day)[:7], 16)
     if daily:

@@ -10,8 +10,12 @@ import numpy as np
 import polars as pl
 
 from factorglass.errors import InputError
-from factorglass.fitting.explanation_tables import averaged_models, explanation_tables, for_each_model
-from factorglass.models.model import predict
+from factorglass.fitting.explanation_tables import (
+    averaged_models,
+    explanation_tables,
+    for_each_model,
+    predictions,
+)
 from factorglass.samples.frames import as_sample
 from factorglass.store.manifest import Artifact, StoredFile
 from factorglass.store.reader import load_models
@@ -57,7 +61,7 @@ def _score(context: Context, job: ScoreJob) -> Artifact:
         [_cached_models(context.store, file) for file in job.models],
     )
     fits = [fit.on_date(sample) for fit in fits]
-    scores = {name: predict(model, sample) for name, model in averaged_models(fits, fitting.blend).items()}
+    scores = predictions(averaged_models(fits, fitting.blend), sample)
     tables = {
         "scores": for_each_model(rows, list(scores)).hstack(
             [pl.Series("score", np.concatenate([*scores.values()]))]

@@ -4,6 +4,7 @@ import importlib
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -19,17 +20,18 @@ from factorglass.errors import RunError
 from tasks.memory import loading_libraries
 
 Result = TypeVar("Result")
-# Polars starts threads as it is imported, so a fork would not be safe.
-_SPAWN = multiprocessing.get_context("spawn")
-_WORK = ("tasks.exposures", "tasks.labels", "tasks.fit", "tasks.score", "sklearn.linear_model")
+# Elsewhere the system's own libraries don't survive a fork.
+_PROCESSES = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+_WORK = ("tasks.exposures", "tasks.labels", "tasks.fit", "tasks.score", "scipy.linalg")
 
 
 class Workers:
     """As many as there are callers at once, each started when first needed. All end with this process."""
 
     def __init__(self, threads: int) -> None:
+        _PROCESSES.set_forkserver_preload(["tasks.preloaded"])
         self._threads = threads
-        self._lifeline, self._held = _SPAWN.Pipe(duplex=False)
+        self._lifeline, self._held = _PROCESSES.Pipe(duplex=False)
         # A pool each, so that a worker's death fails its own job alone.
         self._idle: list[ProcessPoolExecutor] = []
 
@@ -37,7 +39,7 @@ class Workers:
         try:
             worker = self._idle.pop()
         except IndexError:
-            worker = ProcessPoolExecutor(1, _SPAWN, _start, (self._lifeline, self._threads))
+            worker = ProcessPoolExecutor(1, _PROCESSES, _start, (self._lifeline, self._threads))
         try:
             result = worker.submit(work, *arguments)
             if isinstance(death := result.exception(), BrokenProcessPool):
@@ -75,8 +77,7 @@ def delegate(work: Callable[..., Result], *arguments: Any) -> Result:
 def _start(lifeline: Connection, threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=[lifeline], daemon=True).start()
-    # The workers are the parallelism, so the libraries need no threads of their own.
-    os.environ.update(OPENBLAS_NUM_THREADS="1", POLARS_MAX_THREADS=str(threads))
+    os.environ["POLARS_MAX_THREADS"] = str(threads)
     with loading_libraries():
         for module in _WORK:
             importlib.import_module(module)

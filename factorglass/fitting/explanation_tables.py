@@ -8,7 +8,7 @@ import polars as pl
 from factorglass.arrays import Floats
 from factorglass.explain.tree_importance import split_counts, total_gain
 from factorglass.fitting.settings import BLEND, SECTOR, Fitting
-from factorglass.models.model import Blend, Model
+from factorglass.models.model import Blend, Model, respond
 from factorglass.models.sample import Sample
 from factorglass.models.saving import ModelSet
 
@@ -21,8 +21,16 @@ def averaged_models(fits: Sequence[ModelSet], blend: Mapping[str, float]) -> dic
 
 def for_each_model(keys: pl.DataFrame, models: Sequence[str]) -> pl.DataFrame:
     """The (date, code) rows once for each model, with its name."""
-    names = pl.Series("model", models).gather(np.repeat(np.arange(len(models)), len(keys)))
-    return pl.concat([keys.select("date", "code")] * len(models), rechunk=True).hstack([names])
+    names = pl.Series("model", models)[np.repeat(np.arange(len(models)), len(keys))]
+    return pl.concat([keys[["date", "code"]]] * len(models), rechunk=True).hstack([names])
+
+
+def predictions(models: Mapping[str, Model | Blend], sample: Sample) -> dict[str, Floats]:
+    """Each model's scores. A blend of others among them costs only its sum."""
+    margins: dict[Model | Blend, Floats] = {}
+    for model in models.values():
+        margins[model] = model.margin(sample, margins) if isinstance(model, Blend) else model.margin(sample)
+    return {name: respond(model, margins[model]) for name, model in models.items()}
 
 
 def shap_table(

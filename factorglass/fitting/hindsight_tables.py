@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from factorglass.arrays import Floats, Ints
-from factorglass.fitting.explanation_tables import averaged_models, for_each_model
+from factorglass.fitting.explanation_tables import averaged_models, for_each_model, predictions
 from factorglass.fitting.settings import BLEND, SECTOR_BASELINE, Fitting
 from factorglass.fitting.trials import Candidate, Trials
 from factorglass.fitting.window_fit import WindowFit
@@ -24,16 +24,14 @@ def hindsight_tables(
     """`fitted` and `errors`, and `factor_returns` and `pruning_curve` where the study has them."""
     day, sample, fold = keys["date"][0], trials.data.sample, trials.splits.folds[0]
     splits = {"train": fold.train, "valid": fold.valid, "test": trials.splits.test}
-    values = {
-        name: predict(model, sample) for name, model in averaged_models([fit.saved], fitting.blend).items()
-    }
+    values = predictions(averaged_models([fit.saved], fitting.blend), sample)
     split_of = np.full(len(sample), len(splits))
     for position, rows in enumerate(splits.values()):
         split_of[rows] = position
     fitted = for_each_model(keys, list(values)).hstack(
         [
             pl.Series("value", np.concatenate(list(values.values()))),
-            pl.Series("split", [*splits, None]).gather(np.tile(split_of, len(values))),
+            pl.Series("split", [*splits, None])[np.tile(split_of, len(values))],
         ]
     )
     if (sample.sectors[fold.train] >= 0).any():
@@ -67,7 +65,7 @@ class _Truths:
     """What each model is judged against: the label itself, unless the model learns another scale."""
 
     def __init__(self, trials: Trials, fitting: Fitting) -> None:
-        self._train = trials.splits.folds[0].train
+        train = trials.splits.folds[0].train
         kinds: dict[str, Target] = {SECTOR_BASELINE: "return"}
         for name, spec in fitting.models.items():
             variants = [name, f"{name}-pruned", *(f"{name}-{selector}" for selector in fitting.selectors)]
@@ -75,14 +73,15 @@ class _Truths:
         kinds[BLEND] = kinds[next(iter(fitting.blend), SECTOR_BASELINE)]
         labelled = np.flatnonzero(~np.isnan(trials.data.label))
         targets = {kind: trials.data.target(kind, labelled) for kind in set(kinds.values())}
-        self._targets = {name: targets[kind] for name, kind in kinds.items()}
+        means = {kind: float(np.nanmean(target[train])) for kind, target in targets.items()}
+        self._targets = {name: (targets[kind], means[kind]) for name, kind in kinds.items()}
 
     def errors(self, model: str, value: Floats, rows: Ints) -> tuple[int, float, float]:
         """The stocks, their squared error, and the squared error of the training stocks' mean."""
-        target = self._targets[model]
+        target, mean = self._targets[model]
         rows = rows[~np.isnan(target[rows])]
-        truth, mean = target[rows], np.nanmean(target[self._train])
-        return len(rows), float(np.sum((value[rows] - truth) ** 2)), float(np.sum((mean - truth) ** 2))
+        misses, spreads = value[rows] - target[rows], mean - target[rows]
+        return len(rows), float(misses @ misses), float(spreads @ spreads)
 
 
 def _factor_returns(day: date, name: str, trials: Trials, fit: WindowFit) -> pl.DataFrame:

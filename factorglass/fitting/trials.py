@@ -224,7 +224,8 @@ class Trials:
         if not model.dummies and not model.effects.names:
             return np.zeros(repeats)
         sample, shuffler = valid.sample, np.random.default_rng(self.seed)
-        shuffled = [replace(sample, sectors=shuffler.permutation(sample.sectors)) for _ in range(repeats)]
+        orders = [shuffler.permutation(len(sample)) for _ in range(repeats)]
+        shuffled = [replace(sample, sectors=sample.sectors[order]) for order in orders]
         before, *after = (np.mean((predict(model, one) - valid.y) ** 2) for one in (sample, *shuffled))
         return np.array(after) - before
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -27,7 +27,7 @@ class SectorEffects:
         """Each row's effects at all levels, summed, less the mean."""
         effects = np.zeros(len(sample.sector_names) + 2)
         effects[sample.positions_of(self.names)] = self.values
-        first, second, third = effects[sample.sectors.T]
+        first, second, third = effects.take(sample.sectors).T
         return first + second + third - self.mean
 
 
@@ -94,10 +94,11 @@ class Blend:
         """A blend of classifiers blends their log-odds, and is a classifier."""
         return "logistic" if all(member.link == "logistic" for member in self.members) else "identity"
 
-    def margin(self, sample: Sample) -> Floats:
+    def margin(self, sample: Sample, known: Mapping[Model | Blend, Floats] | None = None) -> Floats:
+        """`known` holds the margins of any members that have been run on this sample."""
         total = np.zeros(len(sample))
         for member, weight in zip(self.members, self.weights, strict=True):
-            total += weight * member.margin(sample)
+            total += weight * (known[member] if known and member in known else member.margin(sample))
         return total
 
     def contributions(self, sample: Sample) -> tuple[Floats, float]:
@@ -109,7 +110,10 @@ class Blend:
         return total, total_base
 
 
-def predict(model: Model | Blend, sample: Sample) -> Floats:
+def respond(model: Model | Blend, margin: Floats) -> Floats:
     """The model's score: a classifier's probability, otherwise its margin."""
-    margin = model.margin(sample)
     return logistic(margin) if model.link == "logistic" else margin
+
+
+def predict(model: Model | Blend, sample: Sample) -> Floats:
+    return respond(model, model.margin(sample))

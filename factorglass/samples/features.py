@@ -26,7 +26,7 @@ def _with_columns(rows: pl.DataFrame, names: Sequence[str], values: np.ndarray) 
 
 
 def exposures_table(section: CrossSection, names: Sequence[str]) -> pl.DataFrame:
-    return _with_columns(section.rows.select("date", "code"), names, section.values)
+    return _with_columns(section.rows[["date", "code"]], names, section.values)
 
 
 def filled_from_past(section: CrossSection, past: Sequence[CrossSection]) -> CrossSection:
@@ -56,5 +56,6 @@ def features_table(
         cleaned, kept = clean(
             values[:, :width], names[:width], sectors, rows["log_size"].to_numpy(), settings
         )
-        values, rows = np.hstack([cleaned, values[kept, width:]]), rows.filter(kept)
+        values = np.hstack([cleaned, values[kept, width:]]) if width < len(names) else cleaned
+        rows = rows if kept.all() else rows.filter(kept)
     return _with_columns(rows, names, values.astype(np.float32, order="F"))

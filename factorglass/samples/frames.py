@@ -9,22 +9,19 @@ from factorglass.fitting.dataset import Dataset
 from factorglass.market.industry import LEVELS
 from factorglass.models.sample import Sample
 
+_SECTOR_NAMES = [
+    pl.concat_str(pl.lit(f"{depth}:"), pl.concat_str(LEVELS[:depth], separator="/")).alias(level)
+    for depth, level in enumerate(LEVELS, 1)
+]
+
 
 def as_sample(rows: pl.DataFrame, features: Sequence[str]) -> Sample:
     """The named features and the sectors of `rows`, in their order."""
-    paths = rows.select(
-        pl.concat_str(pl.lit(f"{depth}:"), pl.concat_str(LEVELS[:depth], separator="/")).alias(
-            LEVELS[depth - 1]
-        )
-        for depth in (1, 2, 3)
-    )
-    stacked = pl.concat(paths.get_columns())
-    names = stacked.drop_nulls().unique().sort()
-    positions = stacked.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-    X = np.empty((len(rows), len(features)), np.float32, order="F")
-    for column, feature in enumerate(features):
-        X[:, column] = rows[feature].to_numpy()
-    return Sample(tuple(features), X, tuple(names), np.ascontiguousarray(positions.reshape(3, -1).T))
+    stacked = pl.concat(rows.select(_SECTOR_NAMES).get_columns())
+    names = tuple(sorted(filter(None, stacked.unique().to_list())))
+    positions = np.nan_to_num(stacked.cast(pl.Enum(names)).to_physical().to_numpy(), nan=-1).astype(np.int64)
+    X = rows[list(features)].to_numpy(order="fortran").astype(np.float32, copy=False)
+    return Sample(tuple(features), X, names, np.ascontiguousarray(positions.reshape(3, -1).T))
 
 
 def as_dataset(rows: pl.DataFrame, features: Sequence[str]) -> Dataset:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from factorglass.errors import InputError
-from factorglass.trees.ensemble import TreeEnsemble
 from factorglass.trees.fitted import FittedModel
 from factorglass.trees.predictor import Predictor
 from factorglass.trees.read_lightgbm import read_lightgbm
@@ -27,11 +26,3 @@ def read_model(model: Any) -> FittedModel:
     if "lightgbm" in libraries:
         return read_lightgbm(model)
     return read_sklearn(model)
-
-
-def read_trees(model: Any) -> TreeEnsemble:
-    """The trees of a fitted model with one output, its base score included."""
-    trees = read_model(model).only_output().trees
-    if trees is None:
-        raise InputError(f"This {type(model).__name__} has no trees.")
-    return trees

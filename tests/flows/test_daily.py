@@ -137,6 +137,19 @@ def test_results_depend_on_neither_range_nor_workers_nor_row_order(
         assert_frame_equal(table(store, name), table(daily_store, name).filter(date=day), check_exact=True)
 
 
+def test_worker_processes_store_the_same_bytes_as_threads_and_name_a_failed_day(run_on):
+    panel = simulate_exposures(stocks=60, months=70).tables["exposures"]
+    changes = ("models.lightgbm=null", "windows.average=2")
+    _, alone = run_on({"exposures": panel}, "daily", *changes, "execution.workers=1")
+    bad = panel["date"].unique().sort()[30]
+    thin = panel.filter((pl.col("date") != bad) | (pl.int_range(pl.len()).over("date") < 3))
+    with pytest.raises(RunError, match=rf"{bad} \(fits\): 3 stocks have a label[^\n]*$"):
+        run_on({"exposures": thin}, "daily", *changes, "execution.workers=2")
+    _, shared = run_on({"exposures": panel}, "daily", *changes, "execution.workers=2")
+    assert shared.computed["fits"] == 69
+    assert (shared.version.tables, shared.version.models) == (alone.version.tables, alone.version.models)
+
+
 def test_work_is_done_once(run_on, small_market, small_market_days):
     tables, start = small_market.tables, small_market_days[-8]
     store, first = run_on(tables, "daily", *QUICK, start=start, until=small_market_days[-2])

@@ -9,8 +9,8 @@ from factorglass.simulation import simulate_market
 
 @pytest.fixture(scope="session")
 def price_and_report_factors():
-    """Every white-paper and Huatai factor that isn't made from analysts' reports."""
-    catalogued = [factor for name, factor in FACTORS.items() if name.startswith(("wp.", "ht."))]
+    """Every factor of three sets that isn't made from analysts' reports."""
+    catalogued = [factor for name, factor in FACTORS.items() if name.startswith(("wp.", "ht.", "recent."))]
     return [f for f in catalogued if not any(column.startswith("reports.") for column in f.inputs)]
 
 

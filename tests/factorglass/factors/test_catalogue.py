@@ -18,7 +18,7 @@ def names(patterns, columns=EVERY_COLUMN):
 
 
 def test_the_sets_are_complete():
-    assert Counter(name[:2] for name in FACTORS) == {"wp": 56, "ht": 70, "an": 23, "ba": 2}
+    assert Counter(name[:2] for name in FACTORS) == {"wp": 56, "ht": 70, "re": 8, "an": 23, "ba": 2}
     assert [len(names([pattern])) for pattern in ("wp.*", "ht.*", "an.*")] == [56, 70, 23]
 
 

@@ -289,7 +289,9 @@ class Reference:
         if np.isnan(self.price[code][day]):
             return {}
         parts = (self.from_trading, self.from_regressions, self.from_charts, self.from_reports)
-        return {name: value for part in parts for name, value in part(code, day).items()}
+        values = {name: value for part in parts for name, value in part(code, day).items()}
+        twins = {"return_3m": "ht.return_3m", "volatility": "ht.std_1m", "price": "ht.ln_price"}
+        return values | {f"recent.{name}": values[twin] for name, twin in twins.items()}
 
 
 @pytest.fixture(scope="module")
@@ -305,7 +307,7 @@ def compared(awkward_tables, price_and_report_factors):
 def test_the_reference_covers_every_factor(compared):
     actual, expected = compared
     assert set(actual) == set(expected.columns)
-    assert len(actual) == 56 + 67 + 5
+    assert len(actual) == 56 + 67 + 8
     assert expected.count().min() >= 80
 
 

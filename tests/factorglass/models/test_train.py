@@ -69,6 +69,16 @@ def test_contributions_sum_to_the_margin_and_a_saved_model_is_the_same(examples,
     np.testing.assert_array_equal(predict(reloaded, sample), predict(model, sample))
 
 
+@pytest.mark.parametrize("kind", ["xgboost", "lightgbm"])
+def test_trees_read_only_the_strongest_factors_whatever_their_units(examples, kind):
+    X = examples.sample.X * np.float32([1000, 1, 0.001, 1])
+    scaled = replace(examples, sample=replace(examples.sample, X=X))
+    start = fitted(scaled, ModelSpec("linear"))
+    model = fitted(scaled, ModelSpec(kind, boost_from="linear", max_factors=1, n_estimators=5), start=start)
+    assert set(model.predictor.trees.feature) == {-1, 0}
+    np.testing.assert_array_equal(model.predictor.coefficients, start.predictor.coefficients)
+
+
 def test_sectors_are_matched_by_name_and_an_unseen_one_has_no_effect(examples):
     model, X = fitted(examples, RIDGE), examples.sample.X[:1].repeat(3, axis=0)
     later = replace(

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from factorglass.errors import InputError
 from factorglass.trees.predictor import as_predictor
-from factorglass.trees.readers import read_model, read_trees
+from factorglass.trees.readers import read_model
 
 
 def xgboost(**settings):
@@ -75,7 +75,7 @@ def test_predicts_as_the_library_does(panel, name, dtype):
 def test_doubles_next_to_a_threshold_go_the_librarys_way(panel, name):
     X, y = panel
     model = MODELS[name].fit(X, y)
-    trees = read_trees(model)
+    trees = as_predictor(model).trees
     edges = trees.threshold[
         (trees.feature >= 0) & (np.abs(trees.threshold) < 10) & (np.abs(trees.threshold) > 1e-9)
     ]
@@ -92,7 +92,7 @@ def test_a_wrapper_stops_at_its_best_iteration_and_a_booster_does_not(panel):
     model = xgboost(n_estimators=50, early_stopping_rounds=3, learning_rate=0.9)
     model.fit(X[:200], y[:200], eval_set=[(X[200:], y[200:])], verbose=False)
     booster = model.get_booster()
-    assert read_trees(model).n_trees == model.best_iteration + 1 < read_trees(booster).n_trees
+    assert as_predictor(model).trees.n_trees == model.best_iteration + 1 < as_predictor(booster).trees.n_trees
     assert_allclose(predictions(model, X), model.predict(X), atol=1e-5)
     assert_allclose(predictions(booster, X), booster.predict(xgb.DMatrix(X)), atol=1e-5)
 
@@ -106,7 +106,7 @@ def test_lightgbm_stops_at_its_best_iteration(panel):
         callbacks=[lgb.early_stopping(3, verbose=False)],
         keep_training_booster=True,
     )
-    assert read_trees(booster).n_trees == booster.best_iteration < booster.num_trees()
+    assert as_predictor(booster).trees.n_trees == booster.best_iteration < booster.num_trees()
     assert_allclose(predictions(booster, X), booster.predict(X))
 
 
@@ -121,7 +121,7 @@ def test_categorical_splits(panel, library):
     else:
         model = lightgbm(min_data_per_group=2, cat_smooth=1).fit(X, y, categorical_feature=[4])
     X[:6, 4] = [-1, -0.5, 7.5, 500, 1e12, 3]
-    assert read_trees(model).categories.size
+    assert as_predictor(model).trees.categories.size
     assert_allclose(predictions(model, X), model.predict(X), atol=1e-5)
 
 
@@ -156,8 +156,7 @@ def test_what_cannot_be_read_is_refused(panel):
         (GradientBoostingRegressor(n_estimators=2).fit(X, y), "Can't read a GradientBoostingRegressor"),
         (lightgbm(linear_tree=True).fit(X, y), "linear_tree"),
         (xgboost(multi_strategy="multi_output_tree").fit(X, np.c_[y, y]), "vector leaves"),
-        (Ridge().fit(X, y), "no trees"),
     ]
     for model, cause in refused:
         with pytest.raises(InputError, match=cause):
-            read_trees(model)
+            read_model(model)

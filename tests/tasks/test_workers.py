@@ -1,0 +1,44 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import psutil
+import pytest
+
+from factorglass.errors import RunError
+from tasks.workers import Workers, delegate
+
+
+def test_work_goes_to_one_reused_process_and_its_errors_come_back():
+    with closing(Workers(threads=1)) as workers, workers.taking_work():
+        worker = delegate(os.getpid)
+        with pytest.raises(ValueError, match="invalid literal"):
+            delegate(int, "seven")
+        assert delegate(os.getpid) == worker != os.getpid()
+        assert not delegate(eval, "'prefect' in __import__('sys').modules")
+
+        with pytest.raises(RunError, match=r"killed.*execution.workers"):
+            delegate(os.kill, worker, signal.SIGKILL)
+        successor = delegate(os.getpid)
+    assert successor != worker
+    assert not psutil.pid_exists(successor)
+    assert delegate(os.getpid) == os.getpid()
+
+
+def test_a_busy_worker_dies_with_its_parent():
+    script = (
+        "import os, time; from tasks.workers import Workers; workers = Workers(1)\n"
+        "print(workers.call(os.getpid), flush=True); workers.call(time.sleep, 600)"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        time.sleep(0.2)
+        parent.kill()
+        # Every process that the parent started holds this pipe open until it ends.
+        assert parent.communicate(timeout=60) == (b"", None)
+    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
