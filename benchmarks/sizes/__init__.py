@@ -1,0 +1,1 @@
+"""Every command and public function on a small and a large simulated input."""
