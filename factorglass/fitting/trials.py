@@ -81,8 +81,8 @@ class Trials:
         if spec.train_months:
             months = self.data.days[rows].astype("datetime64[M]").astype(int)
             rows = rows[months > months[-1] - spec.train_months]
-        if max_rows and len(rows) > max_rows:
-            rows = np.sort(np.random.default_rng(self.seed).choice(rows, max_rows, replace=False))
+        if (most := min(filter(None, (max_rows, spec.max_rows, len(rows))))) < len(rows):
+            rows = np.sort(np.random.default_rng(self.seed).choice(rows, most, replace=False))
         return self.examples(spec, rows, self._weights(spec, rows))
 
     def _weights(self, spec: ModelSpec, rows: Ints) -> Floats | None:
@@ -118,7 +118,7 @@ class Trials:
         from factorglass.selection.selectors import candidates
 
         spec = candidate.spec
-        key = (selector, spec.target, spec.train_months, candidate.columns, fold)
+        key = (selector, spec.target, spec.train_months, spec.max_rows, candidate.columns, fold)
         if key not in self._masks:
             examples = self._learned_from(spec, fold)
             X = examples.sample.X[:, candidate.columns]

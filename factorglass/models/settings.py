@@ -32,6 +32,7 @@ _FOR_EVERY_KIND = (
     "factors",
     "sectors",
     "train_months",
+    "max_rows",
     "half_life_months",
     "weight_by",
     "grid",
@@ -55,6 +56,8 @@ class ModelSpec:
     """The sector levels that enter as dummies."""
     train_months: Count | None = None
     """Learn from only this many of the window's newest months."""
+    max_rows: Annotated[int, Ge(100)] | None = None
+    """Learn from a random sample of at most so many of those rows."""
     half_life_months: Annotated[float, Gt(0)] | None = None
     """A row's weight halves with every so many months of age."""
     weight_by: dict[str, Annotated[float, Interval(ge=-2, le=2)]] = field(default_factory=dict)

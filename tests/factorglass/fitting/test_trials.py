@@ -74,6 +74,13 @@ def test_a_short_memory_and_a_half_life(data):
     assert examples.weights[-1] / examples.weights[0] == pytest.approx(2, rel=0.01)
 
 
+def test_a_sample_of_rows_spans_the_window_and_yields_to_a_folds_smaller_one(data):
+    trials, spec = trials_of(data), ModelSpec("linear", max_rows=500)
+    days = trials.training_examples(spec, ROWS).days
+    assert (len(days), len(np.unique(days))) == (500, MONTHS)
+    assert [len(trials.training_examples(spec, ROWS, most).y) for most in (200, 900)] == [200, 500]
+
+
 @pytest.mark.parametrize("metric", ["auc", "rank_ic"])
 def test_merit_is_the_mean_over_validation_dates(data, metric):
     trials, candidate = trials_of(data), Candidate(replace(LOGISTIC.spec, metric=metric), COLUMNS)
