@@ -1,11 +1,11 @@
 # Does choosing factors help? Three light learners, alone and behind each selector, retrained every month.
 extends: monthly-xgboost
-windows: {retrain_months: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12], folds: 1, fold_rows: 15000}
+windows: {retrain_months: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12], folds: 1, fold_rows: 10000}
 models:
   xgboost: null
   logistic-6m: {kind: linear, target: class, train_months: 6, alpha: 1000}
   xgboost-6m: {kind: xgboost, target: class, train_months: 6, max_depth: 3, n_estimators: 30, learning_rate: 0.15, max_bin: 16}
-  xgboost-72m: {kind: xgboost, target: class, max_depth: 3, n_estimators: 30, learning_rate: 0.2, max_bin: 16}
+  xgboost-72m: {kind: xgboost, target: class, max_rows: 30000, max_depth: 3, n_estimators: 30, learning_rate: 0.2, max_bin: 16}
 selectors:
   variance: {method: variance, grid: [35, 50]}
   f-test: {method: f_test, grid: [10, 20, 35, 50, 60]}

@@ -1,15 +1,10 @@
-"""Feature selectors: scores from scikit-learn, and the rules that turn them into masks."""
+"""Feature selectors: each method's scores, and the rules that turn them into masks."""
 
 import threading
 
 import numpy as np
-from sklearn.ensemble import (
-    AdaBoostClassifier,
-    AdaBoostRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
-from sklearn.feature_selection import f_classif, f_regression
+from scipy.special import fdtrc
+from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
 from sklearn.linear_model import LogisticRegression, lasso_path
 from sklearn.metrics import mutual_info_score
 from sklearn.svm import LinearSVC
@@ -18,9 +13,13 @@ from threadpoolctl import threadpool_limits
 
 from factorglass.arrays import Flags, Floats, Floats32, Ints
 from factorglass.errors import InputError
+from factorglass.explain.tree_importance import total_gain
+from factorglass.models import forest_trees
+from factorglass.models.settings import ModelSpec
+from factorglass.models.training import Rows, Training
 from factorglass.selection.settings import Selector
 
-ROW_CAPS = {"logistic": 20_000, "linear_svm": 20_000, "adaboost": 15_000}
+ROW_CAPS = {"logistic": 20_000, "linear_svm": 20_000, "forest": 20_000, "adaboost": 7_500}
 """Past these, a seeded sample of the rows is scored."""
 ROWS_PER_TREE = 5_000
 BINS = 16
@@ -39,7 +38,7 @@ def candidates(
     out. Equal scores go to the earlier column, and a constant or empty column ranks last. A mask is never
     empty: where a rule keeps nothing, it keeps the best single feature.
     """
-    seed %= 2**32
+    seed %= 2**31
     X, y = _labelled_rows(X, y, classes, ROW_CAPS.get(selector.method), seed)
     varies = np.fmax.reduce(X, axis=0) > np.fmin.reduce(X, axis=0)
     scores = np.full(X.shape[1], -np.inf)
@@ -91,7 +90,7 @@ def _score(
         case "mutual_information":
             return _mutual_information(X, y, classes), False
         case "f_test":
-            statistics, p_values = np.array([_f_test(column, y, classes) for column in X.T]).T
+            statistics, p_values = _f_test(X, y, classes)
             return statistics, _significant(selector.rule, p_values, grid)
         case "forest" | "adaboost":
             importance = (_forest if selector.method == "forest" else _adaboost)(X, y, classes, seed)
@@ -108,16 +107,23 @@ def _score(
             return np.abs((y - y.mean()) @ Z), fit > 1e-5
 
 
-def _f_test(column: Floats32, y: Floats, classes: bool) -> tuple[float, float]:
-    """F and its p-value, on the rows where the feature has a value."""
-    present = ~np.isnan(column)
-    x, y = column[present, None].astype(np.float64), y[present]
-    if len(y) < 3 or y.min() == y.max():
-        return 0.0, 1.0
-    (statistic,), (p_value,) = (f_classif if classes else f_regression)(x - x.mean(), y)
-    if statistic < -1:  # rounding took the unexplained variance of a perfect fit below zero
-        return np.inf, 0.0
-    return (statistic, p_value) if statistic > 0 else (0.0, 1.0)
+def _f_test(X: Floats32, y: Floats, classes: bool) -> tuple[Floats, Floats]:
+    """Each feature's F and its p-value, on the rows where it has a value. scikit-learn's allow no gaps."""
+    Z, present = _standardised(X), ~np.isnan(X)
+    rows = present.sum(axis=0)
+    if classes:
+        members = y == np.unique(y)[:, None]
+        counts = np.array([present[member].sum(axis=0) for member in members])
+        explained = ((members @ Z) ** 2 / np.maximum(counts, 1)).sum(axis=0)
+        terms = (counts > 0).sum(axis=0) - 1
+    else:
+        spread = np.array([np.var(y[known] - y[known][0]) for known in present.T]) * rows
+        explained, terms = ((y - y.mean()) @ Z) ** 2 / spread, (spread > 0).astype(np.int64)
+    # A standardised column's squares sum to the number of rows.
+    freedom = rows - terms - 1
+    statistics = explained / terms / (np.maximum(len(y) - explained, 0) / freedom)
+    defined = (terms > 0) & (freedom > 0)
+    return np.where(defined, statistics, 0), np.where(defined, fdtrc(terms, freedom, statistics), 1)
 
 
 def _significant(rule: str, p_values: Floats, rates: Floats) -> Flags | bool:
@@ -178,13 +184,18 @@ def _l1(selector: Selector, Z: Floats, y: Floats, classes: bool, seed: int) -> F
     if not classes:
         middle = np.median(y)
         y = (y > middle if middle < y.max() else y == middle).astype(np.float64)
-    targets = [y] if y.max() == 1 else [y == number for number in np.unique(y)]
+    targets = _against_the_rest(y)
     rows, sizes = np.ascontiguousarray(Z), []
     for C in selector.grid:
         model = _l1_classifier(selector.method, C, seed)
         with _LIBLINEAR:
             sizes.append(np.max([np.abs(model.fit(rows, target).coef_[0]) for target in targets], axis=0))
     return np.array(sizes)
+
+
+def _against_the_rest(y: Floats) -> list[Floats]:
+    """A target of 0 and 1 for each class. Two classes need only one."""
+    return [y] if y.max() == 1 else [(y == number).astype(np.float64) for number in np.unique(y)]
 
 
 def _l1_classifier(method: str, C: float, seed: int) -> LinearSVC | LogisticRegression:
@@ -203,14 +214,18 @@ def _binned(X: Floats32) -> Floats32:
 
 
 def _forest(X: Floats32, y: Floats, classes: bool, seed: int) -> Floats:
-    forest = (RandomForestClassifier if classes else RandomForestRegressor)(
+    """The squared error that each feature's splits remove, which for classes is their Gini importance."""
+    spec = ModelSpec(
+        "forest",
         n_estimators=80,
         max_depth=5,
-        max_features="sqrt",
-        max_samples=min(len(y), ROWS_PER_TREE),
-        random_state=seed,
+        subsample=min(1, ROWS_PER_TREE / len(y)),
+        colsample_bytree=X.shape[1] ** -0.5,
+        min_child_samples=min(20, len(y) // 10 + 1),
     )
-    return forest.fit(_binned(X), y).feature_importances_
+    bins, targets = _binned(X), _against_the_rest(y) if classes else [y / y.std()]
+    forests = (forest_trees.train(Rows(bins, target), None, Training(spec, seed)) for target in targets)
+    return np.sum([total_gain(forest.predictor) for forest in forests], axis=0)
 
 
 def _adaboost(X: Floats32, y: Floats, classes: bool, seed: int) -> Floats:
@@ -220,6 +235,6 @@ def _adaboost(X: Floats32, y: Floats, classes: bool, seed: int) -> Floats:
         else (AdaBoostRegressor, DecisionTreeRegressor)
     )
     model = boost(
-        tree(max_depth=2, max_features="sqrt"), n_estimators=60, learning_rate=0.5, random_state=seed
+        tree(max_depth=2, max_features="sqrt"), n_estimators=40, learning_rate=0.75, random_state=seed
     )
     return np.nan_to_num(model.fit(_binned(X), y).feature_importances_)

@@ -1,9 +1,12 @@
+from datetime import date
+
 import polars as pl
 import pytest
 
 import factorglass
 from configs.load import load_recipe
 from factorglass.errors import SettingsError
+from factorglass.simulation import simulate_market
 from tasks.study import resolve_study
 
 SMALL = ("factors=[wp.size, wp.lagretn]", "models.lightgbm=null", "pruning={method: none}")
@@ -84,3 +87,19 @@ def test_an_absent_index_is_refused_before_any_work(command, write_inputs, small
 def test_mistakes_are_named(portfolios, message):
     with pytest.raises(SettingsError, match=message):
         load_recipe("daily", [f"portfolios={portfolios}"])
+
+
+def test_the_selection_study_enhances_the_index_behind_each_selector(run_study, write_inputs, tmp_path):
+    market = simulate_market(stocks=240, days=200, start=date(2021, 6, 1), signal=3)
+    short = ("windows.min_months=6", "windows.fold_months=2", "factors=[ht.EP, ht.return_1m, ht.turn_1m]")
+    one_learner = ("models.xgboost-6m=null", "models.xgboost-72m=null")
+    data = write_inputs(market.tables)
+    run_study(tmp_path / "store", "selection", *short, *one_learner, data=data, start=date(2022, 1, 1))
+    study = factorglass.open(tmp_path / "store").published("selection")
+    rebalances = study.table("portfolio_rebalances").collect()
+    assert rebalances.group_by("strategy").len()["len"].to_list() == [2] * 13
+    assert set(rebalances["outcome"]) == {"optimal"}
+    assert rebalances["deviation"].to_list() == pytest.approx([0.02] * 26)
+    assert study.table("portfolio_active_exposures").collect()["active"].abs().max() < 1e-6
+    last = study.table("portfolio_returns").filter(pl.col("date") == pl.col("date").max()).collect()
+    assert (last["holdings"] / last["value"]).min() > 0.8

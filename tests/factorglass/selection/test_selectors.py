@@ -58,6 +58,18 @@ def test_rules_equal_scikit_learn(rule, oracle, grid, classes):
     assert kept(Selector("f_test", rule, grid), X, y, classes) == expected
 
 
+@pytest.mark.parametrize("classes", [0, 3])
+def test_the_f_test_skips_each_features_own_gaps(classes):
+    X, y = planted()
+    y, score = (np.digitize(y, [-1, 1]) * 1.0, sk.f_classif) if classes else (y, sk.f_regression)
+    X[np.random.default_rng(1).random(X.shape) < np.linspace(0, 0.9, 12)] = np.nan
+    X[y == 2, 0] = np.nan
+    p_values = np.array([score(x[x == x, None].astype(float), y[x == x])[1][0] for x in X.T])
+    rates = [rate for p in p_values if p > 1e-9 for rate in (p * 0.9999, p * 1.0001)]
+    expected = [np.flatnonzero(p_values < rate).tolist() for rate in rates]
+    assert kept(Selector("f_test", "fpr", rates), X, y, bool(classes)) == expected
+
+
 def test_lasso_equals_scikit_learn_in_the_order_of_the_grid():
     X, y = planted()
     grid = (0.01, 0.2, 0.05)
