@@ -43,12 +43,12 @@ class RiskModel:
         supplied = [] if frame is None else [c for c in frame.collect_schema() if c not in ("date", "code")]
         supplied = [name for name in supplied if name != "forward_return"]
         for name in names:
-            if frame is not None and name in supplied:
+            if name == "size" and (market.has("bars.total_shares") or market.has("bars.float_shares")):
+                self._styles[name] = market.log_size[schedule.rows]
+            elif frame is not None and name in supplied:
                 self._styles[name] = _latest(frame, name, market, schedule.dates)
             elif name != "size":
                 raise SettingsError(f"No exposures hold the style {name!r}. {nearest(name, supplied)}")
-            elif market.has("bars.total_shares") or market.has("bars.float_shares"):
-                self._styles[name] = market.log_size[schedule.rows]
             else:
                 self.notes.append("Size is left out: the bars have no `total_shares` or `float_shares`.")
 

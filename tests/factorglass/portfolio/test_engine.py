@@ -160,6 +160,15 @@ def test_a_supplied_style_is_matched_as_last_known(small_market):
         backtest(scores, inputs, strategy("long", styles=("valeu",)), styles=styles)
 
 
+def test_a_users_factor_called_size_does_not_replace_market_value(small_market):
+    scores, inputs = small_market
+    beside = inputs | {"exposures": scores.rename({"score": "size"})}
+    weights = (
+        backtest(scores, given, strategy("long-short")).tables["weights"] for given in (inputs, beside)
+    )
+    assert_frame_equal(*weights)
+
+
 def test_absent_sectors_and_size_are_noted(small_market):
     scores, inputs = small_market
     notes = backtest(scores, {"bars": inputs["bars"].select("date", "code", "close")}, strategy("long")).notes
