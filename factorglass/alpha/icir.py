@@ -22,7 +22,7 @@ def train_icir(examples: Examples, columns: Ints, stepwise_t: float | None) -> M
     X = examples.sample.X[:, columns]
     centre = np.nan_to_num([steps.means(series.astype(np.float64)) for series in X.T])
     moments = np.array([_moments(X[span] - centre, examples.y[span]) for span in examples.date_spans()])
-    ics, pooled = _correlations(moments), moments.sum(axis=0)
+    ics, pooled = _correlations(np.diagonal(moments, axis1=1, axis2=2), moments[:, -1]), moments.sum(axis=0)
     # With a single date there is no spread, and the weights are the correlations themselves.
     icir = ics.mean(axis=0) / np.maximum(steps.deviations(ics), 1e-9)
     if stepwise_t is not None:
@@ -45,10 +45,9 @@ def _moments(X: Floats, y: Floats) -> Floats:
     return values.T @ values
 
 
-def _correlations(moments: Floats) -> Floats:
-    """(dates, factors), with y."""
-    squares = np.diagonal(moments, axis1=1, axis2=2)
-    return _quotient(moments[:, :-1, -1], np.sqrt(squares[:, :-1] * squares[:, -1:]))
+def _correlations(squares: Floats, with_y: Floats) -> Floats:
+    """(dates, factors), from each column's sum of squares and of products with y, which comes last."""
+    return _quotient(with_y[:, :-1], np.sqrt(squares[:, :-1] * squares[:, -1:]))
 
 
 def _stepwise(moments: Floats, icir: Floats, least_t: float, overlap: int) -> list[int]:
@@ -56,13 +55,17 @@ def _stepwise(moments: Floats, icir: Floats, least_t: float, overlap: int) -> li
 
     A partial correlation counts in the direction of the factor's own ICIR, which is how it gets weighted.
     """
-    chosen, floor = [int(np.abs(icir).argmax())], _COLLINEAR * np.diagonal(moments, axis1=1, axis2=2)
+    # Only each column's squares and its product with y are kept up to date, as in a Cholesky factorisation.
+    squares, with_y = np.diagonal(moments, axis1=1, axis2=2), moments[:, -1]
+    chosen, floor = [int(np.abs(icir).argmax())], _COLLINEAR * squares
+    loadings: list[Floats] = []
     while True:
-        pivot = moments[:, chosen[-1]]
-        moments = moments - pivot[:, :, None] * _quotient(pivot, pivot[:, chosen[-1], None])[:, None, :]
-        left = np.diagonal(moments, axis1=1, axis2=2) > floor
-        moments *= left[:, :, None] & left[:, None, :]
-        partial = _correlations(moments) * np.sign(icir)
+        newest = chosen[-1]
+        products = moments[:, newest] - sum(earlier * earlier[:, newest, None] for earlier in loadings)
+        loadings.append(_quotient(products, np.sqrt(squares[:, newest, None])))
+        squares, with_y = squares - loadings[-1] ** 2, with_y - loadings[-1] * loadings[-1][:, -1:]
+        squares = np.where(squares > floor, squares, 0)
+        partial = _correlations(squares, with_y) * np.sign(icir)
         t_stats = np.array([mean_test(series, overlap)["t_stat"] for series in partial.T])
         if not (t_stats >= least_t).any():
             return chosen
