@@ -20,7 +20,7 @@ ONE_MODEL: dict[str, dict[str, Any]] = {
     "monthly-xgboost": _SUPPLIED | {"models": {"xgboost": _UNTUNED}},
     "selection": _SUPPLIED | {"models": {"logistic-6m": None, "xgboost-6m": None}},
     "mining": {
-        "mining": {"rounds": 1, "generations": 2},
+        "mining": {"rounds": 1, "generations": 2, "population": 200, "shortlist": 100},
         "models": {"forest": None, "xgboost": {"factors": ["*"]}},
     },
     "analyst": {

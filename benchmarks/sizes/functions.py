@@ -84,7 +84,7 @@ def _selectors(data: "Data") -> Call:
     from factorglass.selection.settings import RULES, Selector
 
     X, y = data.matrix()
-    return lambda: [candidates(Selector(method), X, y > 0, classes=True, seed=0) for method in RULES]
+    return lambda: [candidates(Selector(method), X, 1.0 * (y > 0), classes=True, seed=0) for method in RULES]
 
 
 def _mine(data: "Data") -> Call:
