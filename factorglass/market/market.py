@@ -20,6 +20,13 @@ def carry_forward(values: Floats) -> Floats:
     return carried
 
 
+def _last_before(bars: pl.LazyFrame, day: date) -> pl.LazyFrame:
+    """Each stock's last bar before `day`. Naming their few dates spares reading the other rows."""
+    last = bars.filter(pl.col("date") < day).group_by("code").agg(pl.col("date").max()).collect()
+    candidates = bars.filter(pl.col("date").is_in(last["date"].unique().implode()))
+    return candidates.join(last.lazy(), on=["code", "date"], how="semi")
+
+
 class Market:
     """Bars from `start` to `end` as arrays of shape (days, stocks), NaN where there is no value.
 
@@ -40,11 +47,7 @@ class Market:
         bars = self.inputs["bars"]
         if self.has("bars.volume"):
             bars = bars.filter(pl.col("volume").ne_missing(0))
-        before = bars.filter(pl.col("date") < first)
-        last_before = before.group_by("code").agg(pl.col("date").max())
-        self._bars = pl.concat(
-            [before.join(last_before, on=["code", "date"], how="semi"), bars.filter(pl.col("date") >= first)]
-        ).collect()
+        self._bars = pl.concat([_last_before(bars, first), bars.filter(pl.col("date") >= first)]).collect()
         self.codes: pl.Series = self._bars["code"].unique().sort()
         # Row 0 of the padded arrays holds the last bar before `start`.
         rows = self.rows_of_column(self._bars["date"]) + 1
