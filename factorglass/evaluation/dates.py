@@ -1,17 +1,18 @@
 """Every per-date table, from one pass over the dates."""
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
-from datetime import date
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from numbers import Integral
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from factorglass.arrays import Days
 from factorglass.errors import SettingsError, nearest
 from factorglass.evaluation import measures
+from factorglass.evaluation.decay import Decay
 from factorglass.evaluation.layers import Layers, top_minus_bottom
 from factorglass.evaluation.panel import Frame, distinct_names
 from factorglass.evaluation.reading import read_sections
@@ -24,7 +25,7 @@ MAX_LAG = 250
 _DEFAULT_THREADS = 4
 
 Measure = Callable[[Section], Measured | None]
-Found = list[tuple[date, Measured]]
+Found = list[tuple[Days, Measured]]
 
 
 def evaluate_dates(
@@ -63,7 +64,10 @@ def evaluate_dates(
         "group_ic": [measures.by_industry, partial(measures.by_size, count=size_groups)],
         "calibration": [partial(measures.calibration, layers=layers)],
     }
-    across: dict[str, Measure] = {"decay": measures.Decay(lags), "layers": Layers(layers, cost)}
+    across: dict[str, Measure] = {
+        "decay": Decay(len(names), lags),
+        "layers": Layers(len(names), layers, cost),
+    }
     needed = {"layers" if table == "layer_spread" else table for table in tables}
     with ThreadPoolExecutor(threads or min(pl.thread_pool_size(), _DEFAULT_THREADS)) as pool:
         made = _walk(
@@ -76,11 +80,6 @@ def evaluate_dates(
         )
     if "layers" in made:
         made["layer_spread"] = conform("layer_spread", top_minus_bottom(made["layers"], layers))
-    # A date that waits for its label has nothing to say yet. An empty layer does, and keeps its row.
-    for table in made.keys() & {"ic", "auc", "group_ic"}:
-        made[table] = made[table].filter(pl.col("stocks") > 0)
-    if "calibration" in made:
-        made["calibration"] = made["calibration"].filter(pl.col("stocks").sum().over("date", "signal") > 0)
     return {table: made[table] for table in tables}
 
 
@@ -103,41 +102,29 @@ def _check(
 
 def _walk(
     pool: ThreadPoolExecutor,
-    blocks: Iterable[list[Section]],
+    blocks: Iterable[list[Callable[[], Section]]],
     signals: list[str],
     within: dict[str, list[Measure]],
     across: dict[str, Measure],
     neutralise: bool,
 ) -> dict[str, pl.DataFrame]:
-    """Measures `within` a date run side by side. Those `across` dates see them in order, a block behind."""
-
-    def in_order(table: str, sections: Sequence[Section]) -> pl.DataFrame:
-        found = [item for section in sections for item in _apply([across[table]], section)]
-        return conform(table, _long(found, signals))
-
-    parts = {table: [conform(table, pl.DataFrame())] for table in (*within, *across)}
-    running: dict[str, Future[pl.DataFrame]] = {}
-
-    def finish() -> None:
-        for table, future in running.items():
-            parts[table].append(future.result())
-
+    """Measures `within` a date run side by side. Those `across` dates follow in order, on this thread."""
+    parts = {table: [pl.DataFrame(schema=DATE_TABLES[table].schema)] for table in (*within, *across)}
     for block in blocks:
-        sections, results = zip(*pool.map(partial(_one_date, within, neutralise), block), strict=True)
-        finish()
-        running = {table: pool.submit(in_order, table, sections) for table in across}
-        for table in within:
-            found = [item for result in results for item in result[table]]
-            parts[table].append(conform(table, _long(found, signals)))
-    finish()
+        found: dict[str, Found] = {table: [] for table in parts}
+        for section, results in pool.map(partial(_measure, within, neutralise), block):
+            results |= {table: _apply([step], section) for table, step in across.items()}
+            for table, rows in results.items():
+                found[table] += rows
+        for table, rows in found.items():
+            parts[table].append(conform(table, _long(rows, signals)))
     return {table: pl.concat(pieces, rechunk=True) for table, pieces in parts.items()}
 
 
-def _one_date(
-    within: dict[str, list[Measure]], neutralise: bool, raw: Section
+def _measure(
+    within: dict[str, list[Measure]], neutralise: bool, build: Callable[[], Section]
 ) -> tuple[Section, dict[str, Found]]:
-    # A copy takes the cached arrays, so that the block doesn't keep them alive.
-    section = replace(raw).neutral if neutralise else replace(raw)
+    section = build().neutral if neutralise else build()
     if section is None:
         raise SettingsError("Neutralising needs a `level1` column, a `log_size` column or `styles`.")
     found = {table: _apply(steps, section) for table, steps in within.items()}
@@ -146,21 +133,22 @@ def _one_date(
 
 def _apply(steps: list[Measure], section: Section) -> Found:
     with np.errstate(all="ignore"):
-        return [(section.day, rows) for step in steps if (rows := step(section))]
+        return [(section.days, rows) for step in steps if (rows := step(section))]
 
 
 def _long(found: Found, signals: list[str]) -> pl.DataFrame:
-    """The dates' results as one long table."""
-    if not found:
+    """The sections' results as one long table, date after date."""
+    pieces = [_rows(days, measured, len(signals)) for days, measured in found]
+    if not pieces:
         return pl.DataFrame()
-    widths = [max(values.shape[-1] for values in rows.values() if values.ndim) for _, rows in found]
-    ends = np.cumsum(widths).tolist()
-    columns = {}
-    for name, sample in found[0][1].items():
-        grid = np.empty((len(signals), ends[-1]), dtype=sample.dtype)
-        for (_, rows), width, end in zip(found, widths, ends, strict=True):
-            grid[:, end - width : end] = rows.get(name, np.nan)
-        columns[name] = grid.ravel().tolist() if grid.dtype == object else grid.ravel()
-    days = np.repeat(np.array([day for day, _ in found], dtype="datetime64[D]"), widths)
-    signal = pl.Series(signals).gather(np.repeat(np.arange(len(signals)), ends[-1]))
-    return pl.DataFrame({"date": np.tile(days, len(signals)), "signal": signal, **columns})
+    columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    texts = {name: column.tolist() for name, column in columns.items() if column.dtype == object}
+    return pl.DataFrame({**columns, **texts, "signal": pl.Series(signals).gather(columns["signal"])})
+
+
+def _rows(days: Days, measured: Measured, signals: int) -> dict[str, NDArray]:
+    grids: Measured = {"kept": np.array(True), "date": days[:, None], **measured}
+    grids["signal"] = np.arange(signals)[:, None, None]
+    whole = dict(zip(grids, np.broadcast_arrays(*grids.values()), strict=True))
+    kept = whole.pop("kept").swapaxes(0, 1)
+    return {name: grid.swapaxes(0, 1)[kept] for name, grid in whole.items()}

@@ -13,7 +13,8 @@ from factorglass.errors import InputError, SettingsError, nearest
 Frame = Any
 """A Polars DataFrame or LazyFrame, or a pandas DataFrame, which is not imported just to name it."""
 
-BLOCK_ROWS = 250_000
+BLOCK_ROWS = 400_000
+_BLOCK_CELLS = 10_000_000
 
 
 def distinct_names(signals: Sequence[str]) -> list[str]:
@@ -42,11 +43,15 @@ def as_lazy(
 
 
 def blocks(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """Runs of whole dates, oldest first, of about `BLOCK_ROWS` rows each. A block's rows are in any order."""
+    """Runs of whole dates, oldest first, of about `BLOCK_ROWS` rows each, or fewer if they are wide.
+
+    A block's rows are in any order.
+    """
     counts = rows.group_by("date").len().sort("date").collect(engine="streaming")
     if counts["date"].null_count():
         raise InputError("Some rows have no date.")
-    runs = counts.group_by(pl.col("len").cum_sum() // BLOCK_ROWS, maintain_order=True).agg("date")
+    size = min(BLOCK_ROWS, _BLOCK_CELLS // len(rows.collect_schema()))
+    runs = counts.group_by(pl.col("len").cum_sum() // size, maintain_order=True).agg("date")
     for days in runs["date"].to_list():
         yield rows.filter(pl.col("date").is_between(days[0], days[-1])).collect()
 

@@ -46,29 +46,31 @@ def performance(returns: Floats, benchmark: Floats | None, periods_per_year: flo
     return figures | dict(zip(RELATIVE_FIGURES, relative, strict=True))
 
 
-def _wealth(returns: Floats) -> Floats:
-    """The value of one unit, before the first period and after each. Ruin is final."""
-    return np.cumprod(np.append(1.0, np.maximum(1 + returns, 0)))
+def _growth(returns: Floats) -> Floats:
+    """What each period multiplies wealth by. Ruin is final."""
+    return np.maximum(1 + returns, 0)
 
 
 def _annual_return(returns: Floats, periods_per_year: float) -> float:
     if not len(returns):
         return math.nan
     with np.errstate(over="ignore"):
-        annual = float(_wealth(returns)[-1] ** (periods_per_year / len(returns)) - 1)
+        annual = float(_growth(returns).prod() ** (periods_per_year / len(returns)) - 1)
     return annual if math.isfinite(annual) else math.nan
 
 
 def _max_drawdown(returns: Floats) -> float:
-    wealth = _wealth(returns)
-    return float(np.max(1 - wealth / np.maximum.accumulate(wealth))) if len(returns) else math.nan
+    wealth = _growth(returns).cumprod()
+    peaks = np.maximum.accumulate(np.maximum(wealth, 1))
+    return 1 - float((wealth / peaks).min()) if len(returns) else math.nan
 
 
 def _risk_and_ratio(returns: Floats, periods_per_year: float) -> tuple[float, float]:
     if len(returns) < 2:
         return math.nan, math.nan
-    risk = float(np.std(returns, ddof=1)) * math.sqrt(periods_per_year)
-    return risk, _ratio(float(np.mean(returns)) * periods_per_year, risk)
+    mean = float(returns.sum()) / len(returns)
+    risk = math.sqrt(float(np.square(returns - mean).sum()) / (len(returns) - 1) * periods_per_year)
+    return risk, _ratio(mean * periods_per_year, risk)
 
 
 def _ratio(gain: float, risk: float) -> float:

@@ -1,22 +1,29 @@
-"""From long tables to one `Section` per date."""
+"""From long tables to `Section`s of a few dates."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from factorglass.arrays import Floats, Ints
+from factorglass.arrays import Flags, Floats, Ints
 from factorglass.errors import InputError
-from factorglass.evaluation.panel import Frame, as_lazy, as_matrix, blocks, date_slices
+from factorglass.evaluation.panel import Frame, as_lazy, blocks
 from factorglass.evaluation.section import Section
 
 _OPTIONAL_NUMBERS = ("holding_return", "tradable", "log_size")
+# A section's signals should stay in the processor's cache from one measure to the next.
+_SECTION_CELLS = 200_000
 
 
 def read_sections(
     frames: Frame | Iterable[Frame], signals: Sequence[str], label: str, styles: Sequence[str]
-) -> Iterator[list[Section]]:
-    """The dates in order, a block at a time, from one table or from several that follow each other."""
+) -> Iterator[list[Callable[[], Section]]]:
+    """The dates in order, a block at a time, from one table or from several that follow each other.
+
+    A section is built when it is called for, on the thread that will measure it.
+    """
     numbering: dict[object, int] = {}
     newest = None
     for frame in [frames] if hasattr(frames, "filter") else frames:
@@ -29,7 +36,7 @@ def read_sections(
                     f"Tables must follow each other in time: {block['date'][0]} came after {newest}."
                 )
             newest = block["date"][-1]
-            yield _sections(block, stocks, signals, label, styles)
+            yield _sections(block, stocks, len(numbering), signals, label, styles)
 
 
 def _numbered(column: pl.Series) -> tuple[pl.Series, Ints]:
@@ -56,30 +63,57 @@ def _in_order(block: pl.DataFrame, numbering: dict[object, int]) -> tuple[pl.Dat
 
 
 def _sections(
-    block: pl.DataFrame, stocks: Ints, signals: Sequence[str], label: str, styles: Sequence[str]
-) -> list[Section]:
-    def column(name: str) -> Floats | None:
-        return as_matrix(block, [name])[0] if name in block.columns else None
-
-    values, labels = as_matrix(block, signals), as_matrix(block, [label])
-    holding_return, log_size, flags = column("holding_return"), column("log_size"), column("tradable")
-    tradable = np.ones(block.height, dtype=bool) if flags is None else flags != 0
-    control_names = list(dict.fromkeys(styles if log_size is None else ["log_size", *styles]))
-    controls = as_matrix(block, control_names).T if control_names else None
+    block: pl.DataFrame,
+    stocks: Ints,
+    numbered: int,
+    signals: Sequence[str],
+    label: str,
+    styles: Sequence[str],
+) -> list[Callable[[], Section]]:
+    runs = block["date"].rle().struct.unnest()
+    days, sizes = runs["value"].to_numpy(), runs["len"].to_numpy().astype(np.int64)
+    controls = list(dict.fromkeys(["log_size", *styles] if "log_size" in block.columns else styles))
     names, sectors = _numbered(block["level1"]) if "level1" in block.columns else (pl.Series(), None)
     sector_names = np.array(names.to_list(), dtype=object)
-    return [
-        Section(
-            day,
-            stocks[span],
-            values[:, span],
-            labels[:, span],
-            None if holding_return is None else holding_return[span],
-            tradable[span],
-            None if sectors is None else sectors[span],
+
+    def section(dates: slice) -> Section:
+        first = int(sizes[: dates.start].sum())
+        span = slice(first, first + int(sizes[dates].sum()))
+        rows, filled = block[span], np.arange(sizes[dates].max()) < sizes[dates, None]
+
+        def column(name: str) -> Floats | None:
+            return _numbers(rows, [name], filled)[0] if name in rows.columns else None
+
+        flags = column("tradable")
+        return Section(
+            days[dates],
+            sizes[dates],
+            _laid_out(stocks[span], filled),
+            numbered,
+            _numbers(rows, signals, filled),
+            _numbers(rows, [label], filled),
+            column("holding_return"),
+            filled if flags is None else flags != 0,
+            None if sectors is None else _laid_out(sectors[span] + 1, filled),
             sector_names,
-            None if log_size is None else log_size[span],
-            None if controls is None else controls[span],
+            column("log_size"),
+            _numbers(rows, controls, filled) if controls else None,
         )
-        for day, span in date_slices(block)
-    ]
+
+    step = max(_SECTION_CELLS // (len(signals) * int(sizes.max())), 1)
+    return [partial(section, slice(start, start + step)) for start in range(0, len(days), step)]
+
+
+def _laid_out(numbers: NDArray, filled: Flags) -> Ints:
+    grid = np.zeros(filled.shape, np.int64)
+    grid[filled] = numbers
+    return grid
+
+
+def _numbers(rows: pl.DataFrame, columns: Sequence[str], filled: Flags) -> Floats:
+    """Shape (columns, dates, stocks): the rows in the `filled` cells, with NaN for nulls and infinities."""
+    grids = np.full((len(columns), *filled.shape), np.nan)
+    for grid, name in zip(grids, columns, strict=True):
+        grid[filled] = rows.get_column(name).cast(pl.Float64).to_numpy()
+    grids[np.isinf(grids)] = np.nan
+    return grids

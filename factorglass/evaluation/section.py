@@ -1,39 +1,48 @@
-"""One date's stocks as arrays, with what several measures share computed once."""
+"""A few dates' stocks as arrays, with what several measures share computed once."""
 
 from dataclasses import dataclass, replace
-from datetime import date
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from factorglass.arrays import Flags, Floats, Ints
+from factorglass.arrays import Days, Flags, Floats, Ints
 from factorglass.evaluation.ranks import ranks_beside
 from factorglass.kernels.cross_section import average_ranks
 from factorglass.preprocessing.neutralise import residuals
 
 Measured = dict[str, NDArray]
-"""A date's rows of a table: columns that broadcast to (signals, rows per signal)."""
+"""A section's rows of a table: columns that broadcast to (signals, dates, rows per signal and date).
+
+The column `kept`, if there is one, says which of those rows exist.
+"""
 
 
 @dataclass
 class Section:
-    """Stocks run along the last axis, in order of code. NaN is a gap; None is an absent column."""
+    """Consecutive dates, so that one call of a kernel has enough work to run beside another thread's.
 
-    day: date
+    Arrays end in the axes (dates, stocks). A date's stocks come first, in order of code, and gaps fill the
+    rest of its line. NaN is a gap; None is an absent column.
+    """
+
+    days: Days
+    sizes: Ints
+    """How many stocks each date has."""
     stocks: Ints
-    """A number for each stock, the same on every date."""
+    """A number for each stock, the same on every date and less than `numbered`."""
+    numbered: int
     signals: Floats
     label: Floats
-    """Shape (1, stocks); all NaN if the date has none."""
+    """Shape (1, dates, stocks)."""
     holding_return: Floats | None
     tradable: Flags
     sectors: Ints | None
-    """Positions in `sector_names`; -1 for none."""
+    """Places in `sector_names`, from 1; 0 for none."""
     sector_names: NDArray
     log_size: Floats | None
     controls: Floats | None
-    """Log size and the styles, shape (stocks, controls)."""
+    """Log size and the styles."""
 
     @cached_property
     def ranks(self) -> Floats:
@@ -50,21 +59,19 @@ class Section:
 
     @cached_property
     def neutral(self) -> "Section | None":
-        """This date with each signal's residual on sectors and controls; None if there are neither."""
+        """These dates with each signal's residual on sectors and controls; None if there are neither."""
         if self.sectors is None and self.controls is None:
             return None
-        left = residuals(self.signals.T, self.sectors, self.controls)
-        return replace(self, signals=np.ascontiguousarray(left.T))
+        neutral = replace(self, signals=np.full(self.signals.shape, np.nan))
+        for day, size in enumerate(self.sizes):
+            sectors = None if self.sectors is None else self.sectors[day, :size] - 1
+            controls = None if self.controls is None else self.controls[:, day, :size].T
+            neutral.signals[:, day, :size] = residuals(self.signals[:, day, :size].T, sectors, controls).T
+        neutral.label_ranks = self.label_ranks
+        return neutral
 
     def slim(self) -> "Section":
-        """This date with its signals and label ranked, and the other cached arrays freed."""
+        """These dates with their signals and label ranked, and the other cached arrays freed."""
         light = replace(self)
         light.ranks, light.label_ranks = self.ranks, self.label_ranks
         return light
-
-
-def positions_in(earlier: Ints, stocks: Ints) -> Ints:
-    """Where each of `stocks` stands among an earlier date's; one past the last if it was not there."""
-    lookup = np.full(max(earlier.max(initial=0), stocks.max()) + 1, len(earlier))
-    lookup[earlier] = np.arange(len(earlier))
-    return lookup[stocks]

@@ -6,7 +6,9 @@ from itertools import groupby
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from factorglass.arrays import Ints
 from factorglass.factors.catalogue import choose_factors
 from factorglass.factors.compute import compute_factors
 from factorglass.factors.definition import Factor
@@ -15,9 +17,11 @@ from factorglass.market.calendar import trading_days
 from factorglass.market.tables import Inputs, available_columns
 from factorglass.samples.exposures import market_for, rows_on
 from factorglass.store.reader import Published
+from factorglass.store.tables import scan
 
 _KEY = ["date", "code"]
-_DATES_AT_ONCE = 128
+# Signals times dates in one frame: a year of a few models, or three weeks of 200 factors.
+_COLUMN_DATES = 3000
 
 
 def style_factors(inputs: Inputs) -> dict[str, Factor]:
@@ -36,66 +40,113 @@ def study_frames(
     supplied_label: bool,
     label_unit: float,
 ) -> Iterator[pl.DataFrame]:
-    """The scored dates, a few months at a time. `following` maps each date to the study's next one."""
+    """The scored dates, at most a year at a time. `following` maps each date to the study's next one."""
     scored = sorted(day for day, record in study.manifest.dates.items() if record.forecast)
-    for _, group in groupby(enumerate(scored), lambda pair: (pair[1].year, pair[0] // _DATES_AT_ONCE)):
-        dates = [day for _, day in group]
-        frame = _signals(study, dates, models, factors, label_unit)
-        ends = {day: following[day] for day in dates if day in following}
-        if "bars" in inputs:
-            frame = _with_market(frame, inputs, dates, ends)
-        if supplied_label:
-            held = (
-                supplied_labels(inputs["exposures"].lazy(), ends)
-                if ends
-                else frame.select(*_KEY, "label").clear()
-            )
-            frame = frame.drop("holding_return", "tradable", strict=False)
-            frame = frame.join(held.rename({"label": "holding_return"}), _KEY, "left", maintain_order="left")
-        yield frame
+    for _, group in groupby(scored, lambda day: day.year):
+        year = list(group)
+        ends = {day: following[day] for day in year if day in following}
+        market = _MarketColumns(inputs, year, ends) if "bars" in inputs else None
+        step = max(_COLUMN_DATES // (len(models) + len(factors)), 1)
+        for start in range(0, len(year), step):
+            dates = year[start : start + step]
+            frame = _signals(study, dates, models, factors, label_unit)
+            if market:
+                frame = frame.hstack(market.beside(frame))
+            if supplied_label:
+                frame = _with_supplied_returns(
+                    frame, inputs, {day: ends[day] for day in dates if day in ends}
+                )
+            yield frame
 
 
 def _signals(
     study: Published, dates: list[date], models: Sequence[str], factors: Sequence[str], label_unit: float
 ) -> pl.DataFrame:
-    context = study.table("features", dates).select(*_KEY, "level1", "log_size").collect()
-    # Each model's scores are stored in the order of the date's features.
-    scores = (
-        study.table("scores", dates).select("model", "score").collect().partition_by("model", as_dict=True)
-    )
-    frame = context.hstack([scores[model,]["score"].alias(model) for model in models]).lazy()
+    frame = _files(study, "features", dates).select(*_KEY, "level1", "log_size").collect()
+    frame = frame.hstack(_scores(study, dates, models, frame["date"].rle().struct.field("len").to_numpy()))
     if factors:
-        frame = frame.join(
-            study.table("exposures", dates).select(*_KEY, *factors), _KEY, "left", maintain_order="left"
+        frame = _joined(frame, study.table("exposures", dates).select(*_KEY, *factors).collect())
+    if not any(file.date in dates for file in study.manifest.tables.get("labels", ())):
+        return frame.with_columns(label=pl.lit(None, pl.Float64))
+    return _joined(
+        frame, _files(study, "labels", dates).select(*_KEY, pl.col("label") * label_unit).collect()
+    )
+
+
+def _files(study: Published, table: str, dates: list[date]) -> pl.LazyFrame:
+    """A table that has a file for each date, without the test of each row's date that `table` adds."""
+    wanted = set(dates)
+    files = {file.date: file for file in study.manifest.tables[table] if file.date in wanted}
+    return scan(study.store, [files[day] for day in dates if day in files])
+
+
+def _scores(study: Published, dates: list[date], models: Sequence[str], stocks: Ints) -> list[pl.Series]:
+    """A date's file has one model after another, each in the order of that date's `stocks` features."""
+    stored = _files(study, "scores", dates[:1]).select(pl.col("model").unique(maintain_order=True)).collect()
+    scores = _files(study, "scores", dates).select("score").collect()["score"].to_numpy()
+    by_date = np.split(scores, np.cumsum(stocks[:-1], dtype=np.int64) * len(stored))
+    by_model = np.hstack(
+        [own.reshape(len(stored), count) for own, count in zip(by_date, stocks, strict=True)]
+    )
+    return [pl.Series(model, by_model[stored["model"].index_of(model)]) for model in models]
+
+
+def _joined(frame: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+    """A left join on date and code within a year, by a look-up table: hashing takes four times as long."""
+    codes = frame["code"].unique()
+    day = pl.col("date").dt.ordinal_day().cast(pl.Int64)
+    cell = day * (len(codes) + 1) + _place_in(codes).fill_null(len(codes))
+    own, theirs = (rows.select(cell).to_series().to_numpy() for rows in (frame, other))
+    found = np.full(367 * (len(codes) + 1), len(other), np.uint32)
+    found[theirs] = np.arange(len(other))
+    values = other.drop(_KEY)
+    return frame.hstack(values.vstack(values.clear(1))[found[own]])
+
+
+def _place_in(codes: pl.Series) -> pl.Expr:
+    """Of each row's code; null if it isn't there."""
+    return pl.col("code").cast(pl.Enum(codes), strict=False).to_physical().cast(pl.Int64)
+
+
+def _with_supplied_returns(frame: pl.DataFrame, inputs: Inputs, ends: Mapping[date, date]) -> pl.DataFrame:
+    held = supplied_labels(inputs["exposures"].lazy(), ends) if ends else frame.select(*_KEY, "label").clear()
+    return _joined(
+        frame.drop("holding_return", "tradable", strict=False), held.rename({"label": "holding_return"})
+    )
+
+
+class _MarketColumns:
+    """`holding_return`, `tradable` and the styles on some dates of one year, as (dates, stocks) arrays."""
+
+    def __init__(self, inputs: Inputs, dates: list[date], ends: Mapping[date, date]) -> None:
+        self._styles, calendar = style_factors(inputs), trading_days(inputs)
+        last_trade = int(np.searchsorted(calendar, np.datetime64(ends.get(dates[-1], dates[-1])), "right"))
+        market = market_for(
+            inputs, [dates[0], calendar[min(last_trade, len(calendar) - 1)].item()], history=30
         )
-    if not study.has("labels"):
-        return frame.with_columns(label=pl.lit(None, pl.Float64)).collect()
-    labels = study.table("labels", dates).select(*_KEY, pl.col("label") * label_unit)
-    return frame.join(labels, _KEY, "left", maintain_order="left").collect()
+        rows = rows_on(market, dates)
+        self._dates, self._codes, self._covered = np.array(dates, "datetime64[D]"), market.codes, rows >= 0
+        self._arrays: dict[str, NDArray] = {}
+        if len(covered := np.unique(rows[rows >= 0])):
+            next_rows = rows_on(market, [ends.get(day, day) for day in dates])
+            next_rows[(next_rows < 0) | [day not in ends for day in dates]] = len(market.dates)
+            styles = compute_factors(list(self._styles.values()), market, covered).values()
+            place = np.searchsorted(covered, rows)
+            self._arrays = {
+                "holding_return": holding_returns(market, rows, next_rows),
+                "tradable": tradable_next_day(market, rows),
+                **{name: values[place] for name, values in zip(self._styles, styles, strict=True)},
+            }
 
-
-def _with_market(
-    frame: pl.DataFrame, inputs: Inputs, dates: list[date], ends: Mapping[date, date]
-) -> pl.DataFrame:
-    styles, calendar = style_factors(inputs), trading_days(inputs)
-    last_trade = int(np.searchsorted(calendar, np.datetime64(ends.get(dates[-1], dates[-1])), "right"))
-    market = market_for(inputs, [dates[0], calendar[min(last_trade, len(calendar) - 1)].item()], history=30)
-    rows = rows_on(market, dates)
-    covered = np.unique(rows[rows >= 0])
-    if not len(covered):
-        return frame.with_columns(pl.lit(None, pl.Float64).alias(name) for name in styles)
-    next_rows = np.where([day in ends for day in dates], rows_on(market, [ends.get(d, d) for d in dates]), -1)
-    day = np.searchsorted(np.array(dates, "datetime64[D]"), frame["date"].to_numpy())
-    column = market.columns_of(frame["code"])
-    present = (rows[day] >= 0) & (column >= 0)
-    held = holding_returns(market, rows, np.where(next_rows < 0, len(market.dates), next_rows))
-    columns = [
-        pl.Series("holding_return", np.where(present, held[day, column], np.nan)),
-        pl.Series("tradable", present & tradable_next_day(market, rows)[day, column]),
-    ]
-    place = np.searchsorted(covered, rows)[day]
-    for name, values in zip(
-        styles, compute_factors(list(styles.values()), market, covered).values(), strict=True
-    ):
-        columns.append(pl.Series(name, np.where(present, values[place, column], np.nan)))
-    return frame.hstack(columns)
+    def beside(self, frame: pl.DataFrame) -> list[pl.Series]:
+        """The columns for `frame`'s rows. A stock without bars has gaps, and can't be traded."""
+        if not self._arrays:
+            return [pl.Series(name, np.full(len(frame), np.nan)) for name in self._styles]
+        day = np.searchsorted(self._dates, frame["date"].to_numpy())
+        stock = frame.select(_place_in(self._codes)).to_series()
+        present = self._covered[day] & stock.is_not_null().to_numpy()
+        cells = day * len(self._codes) + stock.fill_null(0).to_numpy()
+        return [
+            pl.Series(name, np.where(present, values.take(cells), False if name == "tradable" else np.nan))
+            for name, values in self._arrays.items()
+        ]

@@ -1,12 +1,14 @@
 """The per-date tables summed up: over all dates, by year and by group."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from factorglass.arrays import Ints
 from factorglass.evaluation.performance import performance
 from factorglass.evaluation.significance import check_overlap, mean_test
 from factorglass.evaluation.tables import DATE_TABLES, SUMMARY_TABLES, conform
@@ -24,21 +26,18 @@ def summarise(
     label scored daily. `periods_per_year` is the number of scored dates in a year. Dates weigh equally.
     """
     check_overlap(overlap)
-    dated = {name: conform(name, tables.get(name, pl.DataFrame())) for name in DATE_TABLES}
+    dated = {name: tables.get(name, pl.DataFrame(schema=table.schema)) for name, table in DATE_TABLES.items()}
     scores = pl.concat(_by_measure(dated[name], chance) for name, chance in _CHANCE.items())
     groups = dated["group_ic"].with_columns(value="rank_ic", chance=0.0)
     portfolios = _portfolios(dated["layers"], dated["layer_spread"])
-    test, figures = partial(_test, overlap), partial(_figures, periods_per_year)
-    recipes = {
-        "ic_summary": partial(_each_series, scores, test),
-        "ic_by_year": partial(_each_series, scores, test),
-        "group_summary": partial(_each_series, groups, test),
-        "decay_summary": partial(_each_series, dated["decay"], _decay),
-        "calibration_summary": partial(_each_series, dated["calibration"], _calibration),
-        "layer_summary": partial(_each_series, portfolios, figures),
-        "layers_by_year": partial(_each_series, portfolios, figures),
+    test = partial(_test, overlap)
+    return {
+        **_each_series(scores, test, "ic_summary", "ic_by_year"),
+        **_each_series(groups, test, "group_summary"),
+        **_each_series(dated["decay"], _decay, "decay_summary"),
+        **_each_series(dated["calibration"], _calibration, "calibration_summary"),
+        **_each_series(portfolios, partial(_figures, periods_per_year), "layer_summary", "layers_by_year"),
     }
-    return {name: conform(name, recipes[name](table.key)) for name, table in SUMMARY_TABLES.items()}
 
 
 Series = Mapping[str, Any]
@@ -46,16 +45,35 @@ Series = Mapping[str, Any]
 
 
 def _each_series(
-    rows: pl.DataFrame, describe: Callable[[Series], dict[str, float]], key: Sequence[str]
-) -> pl.DataFrame:
-    rows = rows.with_columns(year=pl.col("date").dt.year()).sort(*key, "date")
+    rows: pl.DataFrame,
+    describe: Callable[[Series], dict[str, float]],
+    overall: str,
+    yearly: str | None = None,
+) -> dict[str, pl.DataFrame]:
+    """The table named `overall`, which has a row for each of its keys, and the same for each year."""
+    key = SUMMARY_TABLES[overall].key
+    whole, by_year = [], []
+    for names, years, series in _split(rows, key):
+        whole.append(names | describe(series))
+        edges = [0, *(np.flatnonzero(np.diff(years)) + 1), len(years)] if yearly else []
+        for start, stop in pairwise(edges):
+            part = {name: column[start:stop] for name, column in series.items()}
+            figures = names | describe(part) if len(edges) > 2 else whole[-1]
+            by_year.append(figures | {"year": int(years[start])})
+    found = {overall: whole} | ({yearly: by_year} if yearly else {})
+    return {name: conform(name, pl.DataFrame(own, infer_schema_length=None)) for name, own in found.items()}
+
+
+def _split(rows: pl.DataFrame, key: Sequence[str]) -> Iterator[tuple[dict[str, Any], Ints, Series]]:
+    """Each key's values, its rows' years and its series."""
+    if rows.is_empty():
+        return
+    groups = rows.select(*key, "date").with_row_index().group_by(key).agg(pl.col("index").sort_by("date"))
+    years = rows["date"].dt.year().to_numpy()
     columns = {name: rows[name].to_numpy() for name, dtype in rows.schema.items() if dtype == pl.Float64}
-    found, start = [], 0
-    for *values, length in rows.group_by(key, maintain_order=True).len().iter_rows():
-        series = {name: column[start : start + length] for name, column in columns.items()}
-        found.append(dict(zip(key, values, strict=True)) | describe(series))
-        start += length
-    return pl.DataFrame(found, infer_schema_length=None)
+    for names, index in zip(groups.drop("index").iter_rows(named=True), groups["index"], strict=True):
+        own = index.to_numpy().astype(np.int64)
+        yield names, years[own], {name: column[own] for name, column in columns.items()}
 
 
 def _by_measure(rows: pl.DataFrame, chance: float) -> pl.DataFrame:
@@ -77,7 +95,9 @@ def _portfolios(layers: pl.DataFrame, spread: pl.DataFrame) -> pl.DataFrame:
 
 def _means(series: Series, *names: str) -> dict[str, float]:
     known = {name: series[name][~np.isnan(series[name])] for name in names if name in series}
-    return {name: float(values.mean()) if len(values) else np.nan for name, values in known.items()}
+    return {
+        name: float(values.sum()) / len(values) if len(values) else np.nan for name, values in known.items()
+    }
 
 
 def _known(series: Series, name: str) -> int:
