@@ -1,6 +1,7 @@
 """SHAP, permutation importance, partial dependence and LIME beside the libraries' own routines.
 
-One month end of 37 real factors with 5% gaps; 100 trees of depth 6. Every call of ours reads the model anew.
+One month end of 37 real factors with 5% gaps; 100 trees of depth 6. Our times include reading the model,
+except on the first line for LIME.
 """
 
 import os
@@ -23,6 +24,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness import arguments, compare
 from factorglass import explain
 from factorglass.arrays import Floats, Floats32
+from factorglass.explain.local import Lime
 
 DAY = date(2013, 6, 30)
 FACTORS = 37
@@ -101,7 +103,8 @@ def time_dependence(title: str, model: Any, X: Floats32, points: int, threads: i
 
 
 def time_lime(title: str, model: Any, X: Floats32, repeats: int) -> None:
-    """The package's set-up isn't timed. Its default, to discretise, is another method and is shown too."""
+    """Neither side's set-up is timed, except in our second line. The package's default, to discretise, is
+    another method and is shown too."""
     explainer = LimeTabularExplainer(
         X, "regression", discretize_continuous=False, sample_around_instance=True, random_state=0
     )
@@ -109,8 +112,10 @@ def time_lime(title: str, model: Any, X: Floats32, repeats: int) -> None:
         theirs = explainer.explain_instance(X[0], model.predict, num_features=FACTORS).local_exp[1][:10]
         ours = [(int(name[1:]), weight > 0) for name, weight in explain.lime(model, X, 0).ranking()[:10]]
         assert_array_equal(ours, [(at, weight > 0) for at, weight in theirs])
+    prepared = Lime(model, X)
     contenders = {
-        "factorglass": lambda: explain.lime(model, X, 0),
+        "factorglass": lambda: prepared.explain(0),
+        "factorglass, with its set-up": lambda: explain.lime(model, X, 0),
         "lime, Gaussian samples": lambda: explainer.explain_instance(X[0], model.predict),
     }
     discretising = LimeTabularExplainer(X, "regression", random_state=0)

@@ -10,6 +10,7 @@ from configs.execution import Execution
 from configs.gate import Gate
 from factorglass.alpha.settings import WITH_BASE, Alpha
 from factorglass.errors import SettingsError, nearest
+from factorglass.evaluation.recipe import main_among
 from factorglass.fitting.settings import BLEND, Fitting, Pruning
 from factorglass.mining.settings import MiningSettings
 from factorglass.models.settings import ModelSpec
@@ -85,7 +86,7 @@ class Recipe(BaseModel):
 
     @property
     def main_model(self) -> str:
-        return BLEND if self.blend else list(self.models)[-1]
+        return main_among(self.models, self.blend)
 
     @property
     def traded(self) -> list[Portfolio]:

@@ -20,7 +20,7 @@ def compare(
 
     from factorglass.evaluation import comparison
     from factorglass.report import comparison as wording
-    from factorglass.report.file import save_page
+    from factorglass.report.page import save_page
     from factorglass.store.identity import digest
     from factorglass.store.reader import StoreReader
 

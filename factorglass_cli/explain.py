@@ -32,6 +32,7 @@ def explain(
 
     from factorglass.inspection import open_study
     from factorglass.inspection.document import document
+    from factorglass.report.page import save_page
 
     study = open_study(store, name)
     day = study.find_date(str(wanted))
@@ -40,8 +41,7 @@ def explain(
     page = document(explained, code, factor or (), tree or ())
     parts = [name, explained.model, str(day), code, "hindsight" * explained.hindsight]
     path = output or Path(re.sub(r"[^\w.-]", "_", "-".join(filter(None, parts))) + ".html")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(page, encoding="utf-8")
+    save_page(path, page)
     console().print("\n".join([*_lines(explained, code), "", f"Page: {path.resolve()}"]))
 
 

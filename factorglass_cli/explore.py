@@ -1,5 +1,6 @@
 """`factorglass explore`."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -13,10 +14,14 @@ def explore(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8050,
 ) -> None:
     """Follow a study from factors to stocks to a portfolio, in a browser on this machine."""
+    gc.disable()  # the libraries' objects all stay, so collecting among them only slows their import
     from factorglass.explorer.app import HOST, start
-    from factorglass.explorer.site import Site
+    from factorglass.explorer.studies import first_study
+    from factorglass.store.reader import StoreReader
 
-    site = Site(store, name)
-    server = start(site, port)
-    console().print(f"Exploring {site.default} at http://{HOST}:{server.port}/ (Ctrl+C stops it)")
+    gc.freeze()
+    gc.enable()
+    name = first_study(StoreReader(store), name)
+    server = start(store, name, port)
+    console().print(f"Exploring {name} at http://{HOST}:{server.port}/ (Ctrl+C stops it)")
     server.serve_forever()

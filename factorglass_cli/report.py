@@ -20,8 +20,9 @@ def report(
     output: OutputPath = None,
 ) -> None:
     """Write a study's report as one HTML file."""
-    from factorglass.report.file import refresh_report, save_page
-    from factorglass.report.study import render
+    from factorglass.report import render
+    from factorglass.report.file import refresh_report
+    from factorglass.report.page import save_page
     from factorglass.store.reader import StoreReader
 
     reader = StoreReader(store)

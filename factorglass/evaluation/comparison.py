@@ -1,22 +1,17 @@
 """Published studies side by side, on the dates and the stocks that they share."""
 
-import math
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import reduce
-from statistics import median_high
-from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.special import stdtrit
 
-from factorglass.arrays import Floats
 from factorglass.errors import SettingsError, StoreError
-from factorglass.evaluation.significance import mean_test
-from factorglass.fitting.settings import BLEND
+from factorglass.evaluation.recipe import label_overlap, learns_return, main_model
+from factorglass.evaluation.significance import mean_interval, mean_test
 from factorglass.store.reader import Published
 
 _KEY = ["date", "code"]
@@ -51,41 +46,6 @@ class Comparison:
     """By date: the shared test stocks' errors, and `difference` from `low` to `high` over those stocks."""
     ic: pl.DataFrame
     """By date: the forecast's RankIC over the shared stocks."""
-
-
-def main_model(study: Published) -> str:
-    """The blend, or else the last model that the recipe lists."""
-    recipe = study.manifest.recipe
-    return BLEND if recipe["blend"] else list(recipe["models"])[-1]
-
-
-def spec_of(study: Published, model: str) -> dict[str, Any]:
-    """A model's settings. A refit takes after its learner, and a blend after its first member."""
-    recipe = study.manifest.recipe
-    name = next(iter(recipe["blend"])) if model == BLEND else model
-    learners = [learner for learner in recipe["models"] if f"{name}-".startswith(f"{learner}-")]
-    return recipe["models"][max(learners, key=len)] if learners else {}
-
-
-def learns_return(study: Published, model: str) -> bool:
-    return spec_of(study, model).get("target") in ("return", "winsorised")
-
-
-def label_overlap(study: Published) -> int:
-    """How many of the study's dates one label spans."""
-    days = sorted(study.manifest.dates)
-    ends = [study.manifest.dates[day].label_end for day in days]
-    spans = [bisect_right(days, end) - at - 1 for at, end in enumerate(ends) if end and end <= days[-1]]
-    return max(median_high(spans), 1) if spans else max(len(days), 1)
-
-
-def mean_interval(values: Floats, overlap: int) -> tuple[float, float, float]:
-    """A series' mean and the ends of its 95% interval, which are NaN wherever `mean_test` gives no test."""
-    test = mean_test(values, overlap)
-    if not test["t_stat"]:
-        return test["mean"], math.nan, math.nan
-    reach = stdtrit((test["dates"] - 1) // (2 * overlap - 1), 0.975) * test["mean"] / test["t_stat"]
-    return test["mean"], test["mean"] - reach, test["mean"] + reach
 
 
 def compare(studies: Sequence[Published]) -> Comparison:

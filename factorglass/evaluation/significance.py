@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from scipy.fft import dct
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
 from factorglass.arrays import Floats
 from factorglass.errors import SettingsError
@@ -45,3 +45,12 @@ def mean_test(values: Floats, overlap: int = 1, chance: float = 0.0) -> dict[str
             t_stat = edge / math.sqrt(np.mean(slow**2) / n)
             result |= {"t_stat": t_stat, "p_value": 2 * float(stdtr(freedom, -abs(t_stat)))}
     return result
+
+
+def mean_interval(values: Floats, overlap: int) -> tuple[float, float, float]:
+    """A series' mean and the ends of its 95% interval, which are NaN wherever `mean_test` gives no test."""
+    test = mean_test(values, overlap)
+    if not test["t_stat"]:
+        return test["mean"], math.nan, math.nan
+    reach = stdtrit((test["dates"] - 1) // (2 * overlap - 1), 0.975) * test["mean"] / test["t_stat"]
+    return test["mean"], test["mean"] - reach, test["mean"] + reach

@@ -38,45 +38,57 @@ class _Cloud(NamedTuple):
     covariance: Floats
 
 
-def lime(
-    model: Any,
-    X: Any,
-    row: int,
-    *,
-    n_samples: int = 5000,
-    penalty: float = 1e-3,
-    kernel_width: float | None = None,
-    random_state: int = 0,
-    output: int | None = None,
-) -> LocalFit:
-    """Explain X[row] by a Lasso fitted to predictions or probabilities on Gaussian samples around it.
+class Lime:
+    """Explains rows of X, each by a Lasso fitted to predictions or probabilities on samples around it.
 
-    Samples spread by each factor's standard deviation in X, and weigh exp(-distance² / (2 *
-    kernel_width²)); the width defaults to 0.75 * sqrt(features). The penalty is a share of the predictions'
-    standard deviation. A gap, a category and a constant stay as they are, and get no weight. Every row gets
-    the same draws, so a result doesn't depend on what was explained before.
+    The model is read once, here. Samples are Gaussian, spread by each factor's standard deviation in X, and
+    weigh exp(-distance² / (2 * kernel_width²)); the width defaults to 0.75 * sqrt(features). The penalty is a
+    share of the predictions' standard deviation. A gap, a category and a constant stay as they are, and get
+    no weight. Every row gets the same draws, so a result doesn't depend on what was explained before.
     """
-    subject = subject_of(model, X, least_rows=2)
-    (rows, width), chosen = subject.X.shape, subject.model.chosen(output)
-    kernel_width = 0.75 * width**0.5 if kernel_width is None else kernel_width
-    if not -rows <= row < rows:
-        raise SettingsError(f"There is no row {row} among X's {rows}.")
-    if n_samples < 2 * (width + 1) or penalty <= 0 or kernel_width <= 0:
-        raise SettingsError(
-            f"LIME needs {2 * (width + 1)} or more samples, and a positive penalty and width."
-        )
-    point, scale = subject.X[row], moments(subject.X)[1]
-    scale[list(subject.levels)] = 0
-    cloud = _cloud(width, n_samples, kernel_width, random_state)
-    samples = cloud.typed_steps * scale.astype(point.dtype)[:, None]
-    samples += point[:, None]
-    predictions = subject.model.response(subject.model.margins(samples.T))[chosen]
-    weights, intercept = _lasso(cloud, predictions, np.flatnonzero(np.isfinite(point) & (scale > 0)), penalty)
-    fitted = intercept + weights @ cloud.steps
-    total = cloud.weights @ (predictions - cloud.weights @ predictions) ** 2
-    r2 = 1 - cloud.weights @ (predictions - fitted) ** 2 / total if np.ptp(predictions) else 1.0
-    # The first sample is the row itself.
-    return LocalFit(subject.names, weights, intercept, float(predictions[0]), float(r2), predictions, fitted)
+
+    def __init__(
+        self,
+        model: Any,
+        X: Any,
+        *,
+        n_samples: int = 5000,
+        penalty: float = 1e-3,
+        kernel_width: float | None = None,
+        random_state: int = 0,
+        output: int | None = None,
+    ) -> None:
+        self._subject = subject = subject_of(model, X, least_rows=2)
+        width, self._output, self._penalty = subject.X.shape[1], subject.model.chosen(output), penalty
+        kernel_width = 0.75 * width**0.5 if kernel_width is None else kernel_width
+        if n_samples < 2 * (width + 1) or penalty <= 0 or kernel_width <= 0:
+            raise SettingsError(
+                f"LIME needs {2 * (width + 1)} or more samples, and a positive penalty and width."
+            )
+        self._scale = moments(subject.X)[1]
+        self._scale[list(subject.levels)] = 0
+        self._cloud = _cloud(width, n_samples, kernel_width, random_state)
+        self._steps = self._cloud.typed_steps * self._scale.astype(subject.X.dtype)[:, None]
+
+    def explain(self, row: int) -> LocalFit:
+        subject, cloud = self._subject, self._cloud
+        if not -len(subject.X) <= row < len(subject.X):
+            raise SettingsError(f"There is no row {row} among X's {len(subject.X)}.")
+        point = subject.X[row]
+        samples = self._steps + point[:, None]
+        predictions = subject.model.response(subject.model.margins(samples.T))[self._output]
+        varied = np.flatnonzero(np.isfinite(point) & (self._scale > 0))
+        weights, intercept = _lasso(cloud, predictions, varied, self._penalty)
+        fitted = intercept + weights @ cloud.steps
+        total = cloud.weights @ (predictions - cloud.weights @ predictions) ** 2
+        r2 = 1 - cloud.weights @ (predictions - fitted) ** 2 / total if np.ptp(predictions) else 1.0
+        own = float(predictions[0])  # the first sample is the row itself
+        return LocalFit(subject.names, weights, intercept, own, float(r2), predictions, fitted)
+
+
+def lime(model: Any, X: Any, row: int, **options: Any) -> LocalFit:
+    """Explain X[row]. It takes the options of `Lime`, which is quicker for several rows."""
+    return Lime(model, X, **options).explain(row)
 
 
 @lru_cache(maxsize=2)

@@ -1,31 +1,38 @@
-"""The Dash app, and the server that keeps it to this machine."""
+"""The Dash app, and the server that keeps it to this machine.
+
+The views and their libraries are imported once the server listens, while the browser loads its scripts.
+"""
+
+from __future__ import annotations
 
 import io
 import logging
+import os
 import socket
 import time
-from pathlib import Path
+from concurrent.futures import Future
 from threading import Lock, Thread
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import flask
 import plotly.io.json
 from dash import ALL, MATCH, ClientsideFunction, Dash, Input, Output, State, dcc, html
 from werkzeug.serving import BaseWSGIServer, make_server
 
-from factorglass import report
 from factorglass.errors import SettingsError, UserError
 from factorglass.explorer.address import Address
-from factorglass.explorer.components import screen
 from factorglass.explorer.export import csv_bytes
-from factorglass.explorer.site import Site, view_of
-from factorglass.figures.style import FONT
+from factorglass.report.page import plotly_script, stylesheet
+
+if TYPE_CHECKING:
+    from factorglass.explorer.site import Site
 
 HOST = "127.0.0.1"
-_QUIET_SECONDS = 1.0
+# Longer than the pause in which a browser reads its scripts before it asks for the first view.
+_QUIET_SECONDS = 2.0
 
 
-def create_app(site: Site) -> Dash:
+def create_app(loading: Future[Site]) -> Dash:
     """One callback draws the page from its address; controls and clicks only change the address."""
     # Dash's other encoder looks into pandas, and fails while another thread is still importing that.
     plotly.io.json.config.default_engine = "json"
@@ -38,34 +45,43 @@ def create_app(site: Site) -> Dash:
         suppress_callback_exceptions=True,
     )
     app.layout = html.Div([dcc.Location("address", refresh=False), html.Div(id="screen")])
-    app.callback(Output("screen", "children"), Input("address", "search"))(
-        lambda search: screen(site, search or "")
-    )
+
+    @app.callback(Output("screen", "children"), Input("address", "search"))
+    def draw(search: str | None) -> list[Any]:
+        site = loading.result()
+        from factorglass.explorer.components import screen
+
+        return screen(site, search or "")
+
     every, one = (dict.fromkeys(("control", "clears", "was"), which) for which in (ALL, MATCH))
     for name, *wiring in (
         ("choose", Input(every, "value")),
         ("search", Output(one, "options"), Input(one, "search_value"), State(one, "value")),
     ):
         app.clientside_callback(ClientsideFunction("factorglass", name), *wiring, prevent_initial_call=True)
-    _add_routes(app.server, site)
+    _add_routes(app.server, loading)
     _keep_private(app)
     return app
 
 
-def _add_routes(server: Any, site: Site) -> None:
+def _add_routes(server: Any, loading: Future[Site]) -> None:
     @server.get("/report.css")
-    def stylesheet() -> flask.Response:
-        shared = (Path(report.__file__).parent / "assets" / "page.css").read_text(encoding="utf-8")
-        return flask.Response(f":root {{ --font: {FONT}; }}\n{shared}", mimetype="text/css")
+    def shared_styles() -> flask.Response:
+        return flask.Response(stylesheet(), mimetype="text/css")
 
     @server.get("/plotly.js")
-    def plotly_script() -> flask.Response:
-        return flask.send_file(
-            Path(plotly.__file__).parent / "package_data" / "plotly.min.js", "text/javascript"
-        )
+    def charting() -> flask.Response:
+        # In one piece: `send_file` writes hundreds, and each waits for the thread that is warming up.
+        response = flask.Response(plotly_script().read_bytes(), mimetype="text/javascript")
+        response.set_etag(plotly.__version__)
+        response.make_conditional(flask.request)
+        return response
 
     @server.get("/export.csv")
     def export() -> flask.Response:
+        site = loading.result()
+        from factorglass.explorer.site import view_of
+
         try:
             request = site.request(Address.parse(flask.request.query_string.decode(errors="replace")))
             content = csv_bytes(view_of(request).export())
@@ -106,7 +122,17 @@ class _Activity:
             time.sleep(0.05)
 
 
-def start(site: Site, port: int) -> BaseWSGIServer:
+def _load(loading: Future[Site], store: str | os.PathLike[str], name: str, activity: _Activity) -> None:
+    try:
+        from factorglass.explorer.site import Site
+
+        loading.set_result(Site(store, name))
+    except Exception as error:  # raised again just below, and in each request that waits for the site
+        loading.set_exception(error)
+    loading.result().warm(activity.wait_until_idle)
+
+
+def start(store: str | os.PathLike[str], name: str, port: int) -> BaseWSGIServer:
     """A server that is listening, and warming up in the background; call its `serve_forever`."""
     try:
         listener = socket.create_server((HOST, port))
@@ -115,8 +141,9 @@ def start(site: Site, port: int) -> BaseWSGIServer:
             f"Port {port} can't be used ({error.strerror}). Choose another with --port."
         ) from None
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    app = create_app(site)
+    loading: Future[Site] = Future()
+    app = create_app(loading)
     with listener:
         server = make_server(HOST, listener.getsockname()[1], app.server, threaded=True, fd=listener.fileno())
-    Thread(target=site.warm, args=[_Activity(app.server).wait_until_idle], daemon=True).start()
+    Thread(target=_load, args=[loading, store, name, _Activity(app.server)], daemon=True).start()
     return server

@@ -12,12 +12,10 @@ from factorglass.explorer.site import VIEWS, Site, view_of
 from factorglass.explorer.view import Control, LinkedTable, Request, View, plain_options
 from factorglass.figures.style import CONFIG
 from factorglass.report.blocks import Block, Chart, Choice, Note, Table
+from factorglass.report.page import SIMULATED
 
 # A list of every stock would slow each page; the others are found by typing.
 _MOST_LISTED = 300
-_SIMULATED = (
-    "Simulated market. These stocks, prices and results are made up, and say nothing about any real market."
-)
 
 
 def screen(site: Site, search: str) -> list[Any]:
@@ -41,7 +39,7 @@ def screen(site: Site, search: str) -> list[Any]:
             ]
         )
     simulated = request is not None and request.study.manifest.simulated
-    banner = [html.P(_SIMULATED, className="simulated")] * simulated
+    banner = [html.P(SIMULATED, className="simulated")] * simulated
     return [_navigation(address), html.Main([*banner, body], **_data(address=search, whole=address.link()))]
 
 

@@ -9,15 +9,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from factorglass.evaluation.panel import date_slices
 from factorglass.explain.readings import slopes_on_z
+from factorglass.figures.frames import factor_columns, factor_matrix
 from factorglass.fitting.forecasts import published_shap
 from factorglass.fitting.settings import SECTOR
-from factorglass.inspection.explained import factor_columns, factor_matrix
 from factorglass.inspection.study import Study
 
 LONGEST_SPAN = 250
 # One scan of many files costs far less than a scan of each, and this many bound its memory.
 DATES_AT_ONCE = 20
+# 320 MB of SHAP values: the longest span of most studies, and 80 dates of 5,000 stocks and 200 factors.
+_VALUES_KEPT = 80_000_000
 
 
 class Layer(NamedTuple):
@@ -55,7 +58,10 @@ class Cube:
         self.study = study
         self.dates = study.fit_dates if study.is_daily else study.forecast_dates
         self.subject = "hindsight fit" if study.is_daily else "forecast"
-        self._shap = _ByDate(self._read_shap, LONGEST_SPAN)
+        stocks = max(file.rows or 1 for file in study.manifest.tables["exposures"])
+        affordable = _VALUES_KEPT // (stocks * max(len(study.manifest.factors), 1))
+        self.dates_kept = min(max(affordable, DATES_AT_ONCE), LONGEST_SPAN)
+        self._shap = _ByDate(self._read_shap, self.dates_kept)
         self._stocks = _ByDate(self._read_stocks, LONGEST_SPAN)
         self._slopes = _ByDate(self._read_slopes, 40 * LONGEST_SPAN)
 
@@ -93,5 +99,4 @@ class Cube:
 
 def _split(rows: pl.DataFrame) -> dict[date, pl.DataFrame]:
     """Rows in order of date, as a slice for each date."""
-    runs = rows["date"].rle().struct.unnest().with_columns(stop=pl.col("len").cum_sum())
-    return {day: rows.slice(stop - count, count) for count, day, stop in runs.iter_rows()}
+    return {day: rows[span] for day, span in date_slices(rows)}

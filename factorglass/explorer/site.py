@@ -6,9 +6,10 @@ from contextlib import suppress
 from functools import lru_cache
 from threading import Lock
 
-from factorglass.errors import StoreError, UserError
+from factorglass.errors import UserError
 from factorglass.explorer.address import Address
-from factorglass.explorer.cube import DATES_AT_ONCE, LONGEST_SPAN, Cube
+from factorglass.explorer.cube import DATES_AT_ONCE, Cube
+from factorglass.explorer.studies import first_study, study_names
 from factorglass.explorer.view import Request, View
 from factorglass.explorer.views.cube import cube_view
 from factorglass.explorer.views.picks import picks_view
@@ -16,7 +17,6 @@ from factorglass.explorer.views.portfolio import portfolio_view
 from factorglass.explorer.views.stock import TABS, stock_view
 from factorglass.explorer.views.timeline import timeline_view
 from factorglass.inspection.study import open_study
-from factorglass.store.manifest import INPUTS
 from factorglass.store.reader import StoreReader
 
 VIEWS = {
@@ -34,19 +34,14 @@ class Site:
     def __init__(self, store: str | os.PathLike[str], name: str | None = None) -> None:
         self._reader, self._lock = StoreReader(store), Lock()
         self._cube = lru_cache(maxsize=2)(lambda name, version: Cube(open_study(store, name, version)))
-        if not self.names():
-            raise StoreError(f"No study is published in {store}. Start with `factorglass run`.")
-        self.default = name or self.names()[0]
-        self.request(Address({}))
+        self.default = first_study(self._reader, name)
 
     def names(self) -> list[str]:
-        return [name for name in self._reader.names() if name != INPUTS]
+        return study_names(self._reader)
 
     def request(self, address: Address) -> Request:
         """On the study's latest version, so that a reload shows what a run has just published."""
-        name = address.text("study") or self.default
-        if name not in self.names():
-            self._reader.published(name)
+        name = first_study(self._reader, address.text("study") or self.default)
         with self._lock:
             return Request(self._cube(name, max(self._reader.versions(name))), address)
 
@@ -63,8 +58,12 @@ class Site:
             with suppress(UserError):  # the user gets this message on opening that view
                 view_of(self.request(Address.parse(search)))
             wait_until_idle()
-        request = self.request(Address({}))
-        dates = request.cube.dates[-LONGEST_SPAN:]
+        with suppress(UserError):
+            self._read_ahead(self.request(Address({})), wait_until_idle)
+
+    @staticmethod
+    def _read_ahead(request: Request, wait_until_idle: Callable[[], object]) -> None:
+        dates = request.cube.dates[-request.cube.dates_kept :]
         for stop in range(len(dates), 0, -DATES_AT_ONCE):
             wait_until_idle()
             days = dates[max(stop - DATES_AT_ONCE, 0) : stop]

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple, Self
 
+import polars as pl
+
 from factorglass.figures.style import MUTED, plain
 from factorglass.store.reader import Published
 
@@ -33,6 +35,8 @@ FAMILY_COLOURS = {
     "sector": MUTED,
     "market": "#52606d",
 }
+DESCRIBED = {"factor": "Factor", "family": "Family", "description": "Description"}
+"""The headings of the columns of `Glossary.described`."""
 BY_NAME = "(going by its name)"
 """Ends the description of a supplied factor that is named like a built-in one."""
 # Two sources' words for the same family.
@@ -88,6 +92,11 @@ class Glossary:
         if namesake := _built_in().get(f"ht.{factor}") or _built_in().get(f"ht.{factor.upper()}"):
             return Entry(namesake.family, f"{namesake.description} {BY_NAME}")
         return Entry("own", "Supplied with the inputs")
+
+    def described(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """`rows` with the family and the description of each one's `factor`."""
+        entries = [self.entry(factor) for factor in rows["factor"]]
+        return rows.hstack(pl.DataFrame(entries, dict.fromkeys(Entry._fields, pl.String), orient="row"))
 
     def family(self, factor: str) -> str:
         return self.entry(factor).family

@@ -1,8 +1,9 @@
 """The beeswarm and the dependence plot."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from factorglass.arrays import Floats
 from factorglass.figures import style
@@ -31,13 +32,13 @@ def beeswarm(
     order = np.argsort(-np.abs(shap).mean(axis=0), kind="stable")[:most_factors]
     rows = spaced(len(shap), most_rows)
     edges = np.linspace(shap.min(), shap.max(), _SWARM_BINS)
-    traces = []
+    traces, texts = [], _texts(labels, rows)
     for place, column in enumerate(order):
         traces += _coloured_dots(
             shap[rows, column],
             place + _swarm_offsets(np.searchsorted(edges, shap[rows, column])),
             features[rows, column],
-            None if labels is None else [labels[row] for row in rows],
+            texts,
             glossary.hover(factors[column]) + "<br>%{x:.3g}",
         )
     names = style.values([factors[column] for column in order])
@@ -64,7 +65,7 @@ def dependence(
     """
     known = np.flatnonzero(np.isfinite(x))
     rows = known[spaced(len(known), most_rows)]
-    names, hover = None if labels is None else [labels[row] for row in rows], "%{x:.3g}: %{y:.3g}"
+    names, hover = _texts(labels, rows), "%{x:.3g}: %{y:.3g}"
     if other:
         traces = _coloured_dots(x[rows], shap[rows], other[1][rows], names, hover)
     else:
@@ -81,6 +82,11 @@ def spaced(count: int, most: int) -> list[int]:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
 
 
+def _texts(labels: Sequence[str] | None, rows: Iterable[int]) -> NDArray | None:
+    """Those rows' labels, escaped once for all the traces that show them."""
+    return None if labels is None else np.array([style.plain(labels[row]) for row in rows], dtype=object)
+
+
 def _swarm_offsets(bins: np.ndarray) -> Floats:
     """Dots that share a bin stack alternately above and below their line."""
     order = np.argsort(bins, kind="stable")
@@ -90,7 +96,7 @@ def _swarm_offsets(bins: np.ndarray) -> Floats:
     return np.round(0.4 * offsets / max(offsets.max(), 4), 3)
 
 
-def _coloured_dots(x: Floats, y: Floats, by: Floats, labels: Sequence[str] | None, hover: str) -> list[Trace]:
+def _coloured_dots(x: Floats, y: Floats, by: Floats, texts: NDArray | None, hover: str) -> list[Trace]:
     """Coloured by the rank of `by`, so that an outlier doesn't take the whole scale."""
     known = np.isfinite(by)
     ordered = np.sort(by[known])
@@ -101,19 +107,17 @@ def _coloured_dots(x: Floats, y: Floats, by: Floats, labels: Sequence[str] | Non
             x[rows],
             y[rows],
             marker={"size": 5, "opacity": 0.75, **colour},
-            **_hover(
-                None if labels is None else [labels[row] for row in np.flatnonzero(rows).tolist()], hover
-            ),
+            **_hover(None if texts is None else texts[rows], hover),
         )
         for rows, colour in ((~known, {"color": "#aab3bd"}), (known, shade))
         if rows.any()
     ]
 
 
-def _hover(labels: Sequence[str] | None, template: str) -> Trace:
-    if labels is None:
+def _hover(texts: NDArray | None, template: str) -> Trace:
+    if texts is None:
         return {"hovertemplate": f"{template}<extra></extra>"}
-    return {"text": style.values(labels), "hovertemplate": f"%{{text}}<br>{template}<extra></extra>"}
+    return {"text": texts.tolist(), "hovertemplate": f"%{{text}}<br>{template}<extra></extra>"}
 
 
 def _low_to_high(title: str) -> dict[str, object]:

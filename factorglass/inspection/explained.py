@@ -14,6 +14,7 @@ from factorglass import explain
 from factorglass.arrays import Floats, Ints
 from factorglass.errors import SettingsError, nearest
 from factorglass.explain.readings import Shape, order_by_similarity, shape_of
+from factorglass.figures.frames import factor_columns, factor_matrix, side_by_side
 from factorglass.figures.shap_plots import spaced
 from factorglass.fitting.explanation_tables import fit_importances
 from factorglass.fitting.forecasts import published_fits, published_model, published_shap
@@ -193,8 +194,7 @@ class ExplainedDate:
         return self.stocks.group_by(keys).agg(means, stocks=pl.len()).sort(keys)
 
     def _described(self) -> pl.DataFrame:
-        rows = [(name, *self.study.glossary.entry(name)) for name in self.factors]
-        return pl.DataFrame(rows, ["factor", "family", "description"], orient="row")
+        return self.study.glossary.described(pl.DataFrame({"factor": self.factors}))
 
     def _grid(self, factor: str, points: int = 20) -> Floats:
         self.column(factor)
@@ -222,23 +222,3 @@ class ExplainedDate:
         matrix = np.column_stack([model.matrix(sample), model.effects.of(sample).astype(np.float32)])
         names = [*sample.features, *(f"{SECTOR} {name.partition(':')[2]}" for name in model.dummies), SECTOR]
         return _Runnable(model, predictor, pl.DataFrame(matrix, names, orient="row"))
-
-
-def factor_columns(shap: pl.DataFrame) -> list[str]:
-    """The factors in a date's rows of `shap`. Another year's mined factors are all null there."""
-    keys = ("date", "code", "model", "base")
-    return [one.name for one in shap.iter_columns() if one.name not in keys and not one.null_count()]
-
-
-def factor_matrix(rows: pl.DataFrame, factors: list[str]) -> Floats:
-    """(rows, factors); NaN at gaps and for a factor that `rows` lacks."""
-    matrix, columns = np.full((len(rows), len(factors)), np.nan, order="F"), rows.to_dict()
-    for at, name in enumerate(factors):
-        if name in columns:
-            matrix[:, at] = columns[name].to_numpy()
-    return matrix
-
-
-def side_by_side(head: pl.DataFrame, factors: pl.DataFrame) -> pl.DataFrame:
-    """A factor that is named like one of `head`'s columns gets a suffix."""
-    return head.hstack(factors.rename({n: f"{n} (factor)" for n in head.columns if n in factors.columns}))

@@ -7,8 +7,10 @@ import polars as pl
 
 from factorglass.figures import models
 from factorglass.figures.explanation import day, response, stock, trees
+from factorglass.figures.glossary import DESCRIBED
 from factorglass.figures.shap_plots import beeswarm, dependence
 from factorglass.inspection.explained import ExplainedDate
+from factorglass.report.about import listed
 from factorglass.report.blocks import Block, Chart, Choice, Note, Section, Table
 
 _FORCE_STOCKS = 150
@@ -18,7 +20,6 @@ _SHAPES = {
     "not monotonic": "The {subject} both rises and falls with {factor}",
     "flat": "The {subject} doesn't depend on {factor}",
 }
-DESCRIBED = {"factor": "Factor", "family": "Family", "description": "Description"}
 
 
 def stock_finding(explained: ExplainedDate, code: str) -> str:
@@ -47,12 +48,6 @@ def day_finding(explained: ExplainedDate) -> str:
         return f"No factor moves {where}."
     share = sizes[:3].sum() / sizes.sum()
     return f"What moved {where} most was {listed(explained.leading[:3])}: {share:.0%} of all contributions."
-
-
-def listed(names: Sequence[str], most: int = 4) -> str:
-    """`a, b and c`."""
-    parts = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def stock_section(explained: ExplainedDate, code: str) -> Section:

@@ -6,12 +6,14 @@ import os
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cached_property, lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from factorglass.arrays import Floats
 from factorglass.errors import SettingsError, StoreError, nearest
+from factorglass.evaluation.recipe import is_daily, main_model
+from factorglass.figures import units
 from factorglass.figures.glossary import Glossary
 from factorglass.readers.codes import normalise_code
 from factorglass.store.manifest import INPUTS, Manifest
@@ -29,8 +31,6 @@ _MODEL_BYTES_KEPT = 100_000_000
 HISTORY_DATES = 31
 """How many neighbouring dates' forecasts are explained together."""
 _DATES_SEARCHED = 120
-_DAILY_PERCENT = "% a day"
-_TARGET_UNITS = {"class": "log-odds", **dict.fromkeys(("zscore", "normal", "rank", "residual"), "z-score")}
 
 
 def open_study(store: str | os.PathLike[str], name: str, version: int | None = None) -> Study:
@@ -47,7 +47,7 @@ class Study(Published):
     def __init__(self, store: Store, manifest: Manifest) -> None:
         super().__init__(store, manifest)
         self.name, self.glossary = manifest.name, Glossary.of(self)
-        self.is_daily: bool = manifest.recipe["windows"]["kind"] == "daily"
+        self.is_daily = is_daily(self)
         self.forecast_dates = [day for day, record in manifest.dates.items() if record.forecast]
         self.dates = [day for day, record in manifest.dates.items() if record.forecast or record.fit]
         file = list(manifest.models.values())[-1]
@@ -117,7 +117,7 @@ class Study(Published):
     def find_model(self, model: str | None) -> str:
         """With no name, the blend or else the recipe's last model."""
         if not model:
-            return "blend" if self.manifest.recipe["blend"] else list(self.manifest.recipe["models"])[-1]
+            return main_model(self)
         if model not in self.models:
             raise SettingsError(f"{self.name!r} has no model {model!r}. {nearest(model, self.models)}")
         return model
@@ -155,39 +155,19 @@ class Study(Published):
     @cached_property
     def return_unit(self) -> str:
         """Of the labels."""
-        supplied = self.inputs["exposures"].collect_schema().names() if "exposures" in self.inputs else []
-        own_label = "forward_return" in supplied and not set(supplied).isdisjoint(self.manifest.factors)
-        daily = self.manifest.recipe["label"]["daily_percent"] and not own_label
-        return _DAILY_PERCENT if daily else "fraction"
+        return units.label_unit(self)
 
     def unit(self, model: str) -> str:
         """Of a model's contributions."""
-        settings = self._settings(model)
-        if settings.get("expected_return"):
-            return _DAILY_PERCENT
-        return _TARGET_UNITS.get(
-            "zscore" if settings["kind"] == "icir" else settings["target"], self.return_unit
-        )
-
-    def classifies(self, model: str) -> bool:
-        return bool(self._settings(model)["target"] == "class")
+        return units.shap_unit(self, model)
 
     def output(self, model: str, margins: Floats) -> Floats:
         """The scores that sums of SHAP values stand for."""
-        return logistic(margins) if self.classifies(model) else margins
+        return logistic(margins) if units.classifies(self, model) else margins
 
     def output_unit(self, model: str) -> str:
         """Of a model's scores."""
-        return "probability" if self.classifies(model) else self.unit(model)
-
-    def _settings(self, model: str) -> dict[str, Any]:
-        """A refit or a selection has those of the model that it comes from; a blend, a member's."""
-        recipe = self.manifest.recipe
-        if model == "blend":
-            members = [self._settings(member) for member in recipe["blend"]]
-            return next((member for member in members if member["target"] != "class"), members[0])
-        origins = [name for name in recipe["models"] if f"{model}-".startswith(f"{name}-")]
-        return dict(recipe["models"][max(origins, key=len)])
+        return units.score_unit(self, model)
 
 
 def nearest_dates(day: date, known: Iterable[date]) -> str:

@@ -6,15 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from factorglass.evaluation.comparison import learns_return, main_model, spec_of
+from factorglass.evaluation.recipe import main_model
 from factorglass.figures.glossary import BY_NAME, Glossary
 from factorglass.figures.shap_plots import spaced
+from factorglass.figures.units import label_is_supplied, label_unit
 from factorglass.report.blocks import shown
 from factorglass.store.reader import Published
 
 SAMPLED_DATES = 12
-DESCRIBED = {"factor": "Factor", "family": "Family", "description": "Description"}
-"""The headings of the columns that `described` gives."""
 
 _NEARLY_A_YEAR = 330
 _PRICES = {"open_to_close": "the next open", "close": "the close", "vwap": "the next day's VWAP"}
@@ -23,10 +22,6 @@ _PRICES = {"open_to_close": "the next open", "close": "the close", "vwap": "the 
 def rows_of(study: Published, table: str) -> pl.DataFrame:
     """The whole table; an empty frame if the study lacks it."""
     return study.table(table).collect() if study.has(table) else pl.DataFrame()
-
-
-def is_daily(study: Published) -> bool:
-    return study.manifest.recipe["windows"]["kind"] == "daily"
 
 
 def scored_models(study: Published) -> list[str]:
@@ -61,38 +56,13 @@ def sample_phrase(sample: Sequence[date], total: int) -> str:
     return f"{which}, {sample[0]} to {sample[-1]}"
 
 
-def label_unit(study: Published) -> str:
-    """A supplied `forward_return` is a fraction whatever the recipe says, so its unit goes unnamed."""
-    if not study.manifest.recipe["label"]["daily_percent"]:
-        return "fraction"
-    return "label's units" if "exposures" in study.manifest.input_digests else "% a day"
-
-
 def label_phrase(study: Published) -> str:
     label = study.manifest.recipe["label"]
     horizon = "the next date" if label["horizon"] == "next" else counted(label["horizon"], "trading day")
     span = f"to {horizon}" if label["horizon"] == "next" else f"over {horizon}"
-    if "exposures" in study.manifest.input_digests:
+    if label_is_supplied(study):
         return f"the return {span}"
     return f"the return from {_PRICES[label['prices']]} {span} ({label_unit(study)})"
-
-
-def shap_unit(study: Published, model: str) -> str:
-    spec = spec_of(study, model)
-    if spec.get("expected_return"):
-        return "% a day"
-    if learns_return(study, model):
-        return label_unit(study)
-    return "log-odds" if spec.get("target") == "class" else "score units"
-
-
-def described(rows: pl.DataFrame, glossary: Glossary) -> pl.DataFrame:
-    """`rows` with the family and the description of its `factor`."""
-    entries = [glossary.entry(factor) for factor in rows["factor"]]
-    return rows.with_columns(
-        family=pl.Series([entry.family for entry in entries], dtype=pl.String),
-        description=pl.Series([entry.description for entry in entries], dtype=pl.String),
-    )
 
 
 def named(factor: str, glossary: Glossary) -> str:
@@ -104,10 +74,15 @@ def named(factor: str, glossary: Glossary) -> str:
     return f"{factor} ({description if is_acronym else description[0].lower() + description[1:]})"
 
 
+def is_short(study: Published) -> bool:
+    """Whether yearly figures are scaled up from clearly less than a year."""
+    return (max(study.manifest.dates) - min(study.manifest.dates)).days < _NEARLY_A_YEAR
+
+
 def against(study: Published, figures: Mapping[str, Any], benchmark: str) -> str:
     """A yearly return beside its benchmark's, from the figures of `performance`."""
     found, excess = f"{shown(figures['annual_return'], '.1%')} a year", figures["annual_excess"]
-    if (max(study.manifest.dates) - min(study.manifest.dates)).days < _NEARLY_A_YEAR:
+    if is_short(study):
         found += " (scaled up from a short run)"
     if excess is None:
         return found
@@ -121,5 +96,7 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+def listed(names: Sequence[str], most: int | None = None) -> str:
+    """`a, b and c`, or with a `most` of 3, `a, b and 2 more`."""
+    parts = [*names[: most - 1], f"{len(names) - most + 1} more"] if most and len(names) > most else names
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -15,7 +15,12 @@ def shown(value: object, spec: str = "") -> str:
     """`value` in a format such as `.1%`, or a dash if it is null or not finite."""
     if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return MISSING
-    return format(value, spec)
+    # Trailing zeros are kept, so that 0.120 doesn't look less exact than the 0.359 above it.
+    return (
+        format(value, spec.replace(".", "#.")).removesuffix(".")
+        if spec.endswith("g")
+        else format(value, spec)
+    )
 
 
 class Block:

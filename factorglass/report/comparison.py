@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from factorglass.evaluation.comparison import Comparison, main_model
+from factorglass.evaluation.comparison import Comparison
+from factorglass.evaluation.recipe import main_model
 from factorglass.figures import charts, style
 from factorglass.report import about
 from factorglass.report.blocks import Block, Chart, Choice, Note, Section, Table, shown

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from factorglass.report.study import render
+from factorglass.report.study import study_page
 from factorglass.store.identity import digest, source_digest
 from factorglass.store.reader import Published
 
@@ -13,17 +13,11 @@ def refresh_report(study: Published) -> Path:
     """Write the study's report, unless this very code has already written it for this version."""
     manifest, here = study.manifest, Path(__file__).parent
     assets = [file.read_text(encoding="utf-8") for file in sorted((here / "assets").iterdir())]
-    code = source_digest([here, here.parent / "figures"])
+    code = source_digest([here, here.parent / "figures", here.parent / "evaluation"])
     edition = digest(manifest.version, manifest.published_at, code, assets)
     path = study.store.report_path(manifest.name)
     if edition.encode() not in _head(path):
-        study.store.write(path, render(study, edition).encode())
-    return path
-
-
-def save_page(path: Path, page: str) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(page, encoding="utf-8")
+        study.store.write(path, study_page(study, edition).encode())
     return path
 
 

@@ -14,6 +14,9 @@ from factorglass.figures.style import CONFIG, FONT, Figure
 from factorglass.report.blocks import Section
 
 _ASSETS = Path(__file__).parent / "assets"
+SIMULATED = (
+    "Simulated market. These stocks, prices and results are made up, and say nothing about any real market."
+)
 
 
 def page(
@@ -40,14 +43,19 @@ def page(
         facts=facts,
         finding=finding,
         sections=sections,
-        simulated=simulated,
+        simulated=SIMULATED * simulated,
         edition=edition,
         packed=figures.packed,
-        font=Markup(FONT),
-        css=_trusted(_ASSETS / "page.css"),
+        css=Markup(stylesheet()),
         script=_trusted(_ASSETS / "page.js"),
-        plotly=_trusted(_plotly_script()),
+        plotly=_trusted(plotly_script()),
     )
+
+
+def save_page(path: Path, page: str) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, encoding="utf-8")
+    return path
 
 
 class _Figures:
@@ -69,7 +77,11 @@ def _trusted(path: Path) -> Markup:
     return Markup(path.read_text(encoding="utf-8"))
 
 
-def _plotly_script() -> Path:
+def stylesheet() -> str:
+    return f":root {{ --font: {FONT}; }}\n" + (_ASSETS / "page.css").read_text(encoding="utf-8")
+
+
+def plotly_script() -> Path:
     spec = importlib.util.find_spec("plotly")  # found without importing it
     assert spec and spec.origin
     return Path(spec.origin).parent / "package_data" / "plotly.min.js"

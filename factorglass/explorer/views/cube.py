@@ -10,10 +10,10 @@ from factorglass.explorer.address import query
 from factorglass.explorer.cube import Layer
 from factorglass.explorer.view import Control, Request, View, plain_options
 from factorglass.figures.explorer.cube import cube_slice
+from factorglass.figures.frames import side_by_side
 from factorglass.figures.glossary import FAMILY_COLOURS, Glossary
 from factorglass.figures.style import plain
 from factorglass.inspection.document import basis
-from factorglass.inspection.explained import side_by_side
 from factorglass.inspection.study import nearest_dates
 from factorglass.report.blocks import Chart, Section
 

@@ -7,12 +7,13 @@ from factorglass.arrays import Ints
 from factorglass.explorer.holding import price_paths
 from factorglass.explorer.view import LinkedTable, Request, View, number_control
 from factorglass.figures.explorer.stocks import paths, stacked_contributions
+from factorglass.figures.frames import side_by_side
 from factorglass.figures.style import axis
 from factorglass.fitting.forecasts import forecast_history
 from factorglass.inspection.document import basis
-from factorglass.inspection.explained import ExplainedDate, side_by_side
-from factorglass.inspection.sections import listed
+from factorglass.inspection.explained import ExplainedDate
 from factorglass.inspection.study import HISTORY_DATES
+from factorglass.report.about import listed
 from factorglass.report.blocks import Block, Chart, Note, Section
 
 MOST_STOCKS = 100
@@ -48,12 +49,12 @@ def picks_view(request: Request) -> View:
         *_through_time(request, factors, dict(zip(codes[:_MOST_LINES], labels, strict=False)), unit),
     ]
     finding = (
-        f"On {day}, {listed(factors)} added most to the forecast for {labels[0]} "
+        f"On {day}, {listed(factors, 4)} added most to the forecast for {labels[0]} "
         f"({values[0].sum():+.3g}, {explained.unit}), and {values.sum(axis=1).mean():+.3g} on average to the "
         f"top {len(top)} of {len(explained.codes):,} stocks."
     )
     if not values.any():
-        finding = f"{listed(factors)} added nothing on {day}, so stocks are in order of their whole forecast."
+        finding = f"{listed(factors, 4)} added nothing on {day}, so stocks go by their whole forecast."
     controls = [
         request.date_control(study.forecast_dates),
         number_control("top", "Stocks", len(top), (5, 10, 20, 50, MOST_STOCKS), "codes"),

@@ -6,9 +6,10 @@ from functools import partial
 import polars as pl
 
 from factorglass.explorer.view import Control, Request, View, by_forecast, number_control, plain_options
+from factorglass.figures.frames import side_by_side
 from factorglass.inspection import sections
 from factorglass.inspection.document import basis
-from factorglass.inspection.explained import ExplainedDate, side_by_side
+from factorglass.inspection.explained import ExplainedDate
 from factorglass.report.blocks import Section
 
 TABS = {

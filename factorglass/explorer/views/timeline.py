@@ -6,8 +6,8 @@ from factorglass.evaluation.headline import EXPLAINED
 from factorglass.explorer.address import query
 from factorglass.explorer.view import LinkedTable, Request, View
 from factorglass.figures.explorer.timeline import ranked, timeline
+from factorglass.figures.glossary import DESCRIBED
 from factorglass.inspection.document import basis
-from factorglass.inspection.sections import DESCRIBED
 from factorglass.report.blocks import Block, Chart, Section
 
 _LISTED = 10
@@ -88,9 +88,7 @@ def _summary(request: Request, rows: pl.DataFrame) -> pl.DataFrame:
     means = rows.group_by("factor").agg(
         slope.mean(), size=slope.abs().mean(), rising=(slope > 0).mean(), falling=(slope < 0).mean()
     )
-    means = means.sort("size", "factor", descending=[True, False])
-    entries = [request.study.glossary.entry(name) for name in means["factor"]]
-    return means.hstack(pl.DataFrame(entries, ["family", "description"], orient="row"))
+    return request.study.glossary.described(means.sort("size", "factor", descending=[True, False]))
 
 
 def _finding(request: Request, summary: pl.DataFrame, chosen: list[str]) -> str:

@@ -65,6 +65,8 @@ def timeline(
         y=style.axis("Rank: ← lowers the output, raises it →", domain=[0.23, 1]),
         yaxis2=style.axis(quality_title, domain=[0, 0.18]),
         height=680,
+        # A margin that has to grow makes Plotly draw every dot a second time.
+        margin={"l": 64, "r": 40, "t": 52, "b": 50, "autoexpand": False},
         legend={"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "itemsizing": "constant"},
         shapes=[marker_line(str(marked))] * (marked in days),
     )

@@ -1,14 +1,13 @@
 """What a family of factors adds to the base model."""
 
-from datetime import timedelta
 from typing import Any
 
 import polars as pl
 
 from factorglass.alpha.increment import increment_figures
 from factorglass.alpha.settings import UNDECORRELATED, WITH_BASE
-from factorglass.evaluation.comparison import main_model
 from factorglass.evaluation.performance import TRADING_DAYS_A_YEAR
+from factorglass.evaluation.recipe import main_model
 from factorglass.figures import charts
 from factorglass.figures.glossary import Glossary
 from factorglass.figures.style import Figure
@@ -141,7 +140,7 @@ def _increment(
         f"What is added is the return on {alpha['new_weight']:g} × the model plus {alpha['base_weight']:g} × "
         f"{alpha['base_model']}, less that on {alpha['base_model']} alone."
     )
-    if max(study.manifest.dates) - min(study.manifest.dates) < timedelta(days=330):
+    if about.is_short(study):
         caption += " Yearly figures are scaled up from less than a year, and are unreliable."
     known = dated.drop_nulls("realised")
     outcome = {"expected": "Expected", "realised": "Realised"}

@@ -6,16 +6,21 @@ import numpy as np
 import polars as pl
 
 from factorglass.arrays import Floats
+from factorglass.evaluation.recipe import is_daily
 from factorglass.explain.readings import Shape, shape_of, slopes_on_z
 from factorglass.figures import models as figures
-from factorglass.figures.glossary import Glossary
+from factorglass.figures.frames import factor_columns, factor_matrix
+from factorglass.figures.glossary import DESCRIBED, Glossary
 from factorglass.figures.shap_plots import beeswarm
+from factorglass.figures.units import shap_unit
 from factorglass.fitting.settings import SECTOR
 from factorglass.report import about
 from factorglass.report.blocks import Block, Chart, Choice, Section, Table
 from factorglass.store.reader import Published
+from factorglass.store.tables import scan
 
-_KEY = ["date", "code"]
+_IMPORTANCE_KEY = ["model", "factor", "method"]
+_FILES_AT_ONCE = 256
 _MOST_MODELS = 4
 _NO_SLOPE = 1e-9
 _VERBS = {
@@ -23,6 +28,10 @@ _VERBS = {
     "falling": "falls with",
     "not monotonic": "is not monotonic in",
     "flat": "ignores",
+}
+_METHOD_NOTES = {
+    "permutation": "The error is the validation stocks' mean squared error.",
+    "gain": "Gain and splits count trees alone, not a linear model beneath them.",
 }
 _DIRECTIONS = {"rising": ("Dates rising", "d"), "falling": ("Dates falling", "d")}
 _SIGNED = (
@@ -43,16 +52,21 @@ def sections(study: Published) -> list[Section]:
     options = {model: _importance_blocks(study, model, rows, glossary) for model, rows in ranked.items()}
     finding = importance_finding(ranked[models[0]], glossary)
     return [
-        Section("Importance", finding, [Choice("Model", options)], hindsight=about.is_daily(study)),
+        Section("Importance", finding, [Choice("Model", options)], hindsight=is_daily(study)),
         _shape_section(study, models[:_MOST_MODELS], glossary),
     ]
 
 
 def mean_importance(study: Published) -> pl.DataFrame:
     """model, factor and a mean by method, largest `shap` first. A date without the factor counts as 0."""
-    rows = study.table("importance").collect()
-    dates = rows.group_by("model", "method").agg(dates=pl.col("date").n_unique())
-    sums = rows.group_by("model", "factor", "method", maintain_order=True).agg(pl.col("value").sum())
+    files, totals, counts = study.manifest.tables["importance"], [], []
+    # A year's files at a time: ten years of 200 factors are millions of rows.
+    for start in range(0, len(files), _FILES_AT_ONCE):
+        rows = scan(study.store, files[start : start + _FILES_AT_ONCE]).collect()
+        totals.append(rows.group_by(_IMPORTANCE_KEY, maintain_order=True).agg(pl.col("value").sum()))
+        counts.append(rows.group_by("model", "method").agg(dates=pl.col("date").n_unique()))
+    sums = pl.concat(totals).group_by(_IMPORTANCE_KEY, maintain_order=True).sum()
+    dates = pl.concat(counts).group_by("model", "method").sum()
     means = sums.join(dates, ["model", "method"], maintain_order="left").with_columns(
         pl.col("value") / pl.col("dates")
     )
@@ -77,15 +91,13 @@ def importance_finding(rows: pl.DataFrame, glossary: Glossary) -> str:
 
 def _importance_blocks(study: Published, model: str, rows: pl.DataFrame, glossary: Glossary) -> list[Block]:
     numbers = {method: (heading, ".3g") for method, heading in figures.IMPORTANCES.items()}
+    measured = {method for method in numbers if method in rows.columns and rows[method].count()}
+    caption = f"Means over all dates. Unit of SHAP: {shap_unit(study, model)}."
+    caption += "".join(f" {note}" for method, note in _METHOD_NOTES.items() if method in measured)
+    title = "The leading factors" + ", by each measure" * (len(measured) > 1)
     return [
-        Chart(
-            "The leading factors, by each measure",
-            figures.importance_four_ways(rows.head(20), glossary),
-            f"Means over all dates. Unit of SHAP: {about.shap_unit(study, model)}. The error is the "
-            "validation stocks' mean squared error. Gain and splits count trees alone, not a linear model "
-            "beneath them.",
-        ),
-        Table("Every factor", about.described(rows, glossary), about.DESCRIBED | numbers),
+        Chart(title, figures.importance_four_ways(rows.head(20), glossary), caption),
+        Table("Every factor", glossary.described(rows), DESCRIBED | numbers),
     ]
 
 
@@ -94,17 +106,21 @@ def _shape_section(study: Published, models: list[str], glossary: Glossary) -> S
     dates = about.dates_of(study, "shap")
     sample = about.sampled(dates)
     shap = study.table("shap", sample).filter(pl.col("model").is_in(models)).collect()
-    features = study.table("features", sample).collect()
-    # A mined factor of another year is null on the last date.
-    last = shap.filter(date=sample[-1]).drop(*_KEY, "model", "base")
-    factors = [column.name for column in last if column.count()]
+    fits = shap.partition_by("model", "date", as_dict=True)
+    factors = factor_columns(fits[models[0], sample[-1]])
+    # Each model's SHAP values are stored in the order of the date's features.
+    features = study.table("features", sample).collect().partition_by("date", as_dict=True)
+    levels = {day: factor_matrix(features[day,], factors) for day in sample}
     options, findings = {}, []
     for model in models:
-        days = shap.filter(model=model).partition_by("date")
-        by_date, codes = [_paired(rows, features, factors) for rows in days], days[-1]["code"].to_list()
-        unit, shapes = about.shap_unit(study, model), _shapes(*by_date[-1], factors)
-        rows = _shape_rows(shapes, np.array([slopes_on_z(*pair) for pair in by_date]), factors)
-        swarm = beeswarm(*by_date[-1], factors, glossary, unit=f"SHAP value ({unit})", labels=codes)
+        # A factor that a date lacks adds 0.
+        values = {day: np.nan_to_num(factor_matrix(fits[model, day], factors), copy=False) for day in sample}
+        last, codes = (values[sample[-1]], levels[sample[-1]]), fits[model, sample[-1]]["code"].to_list()
+        unit, shapes = shap_unit(study, model), _shapes(*last, factors)
+        rows = _shape_rows(
+            shapes, np.array([slopes_on_z(values[day], levels[day]) for day in sample]), factors
+        )
+        swarm = beeswarm(*last, factors, glossary, unit=f"SHAP value ({unit})", labels=codes)
         leading = figures.shapes(dict(list(shapes.items())[:12]), glossary, "SHAP")
         columns = {"shape": "Shape", "range": (f"Range ({unit})", ".3g")} | _DIRECTIONS
         options[model] = [
@@ -116,25 +132,15 @@ def _shape_section(study: Published, models: list[str], glossary: Glossary) -> S
             ),
             Table(
                 "Every factor's shape",
-                about.described(rows, glossary),
-                about.DESCRIBED | columns,
+                glossary.described(rows),
+                DESCRIBED | columns,
                 f"Shape and range are those of {sample[-1]}. The last two columns count the sign of the SHAP "
                 f"values' slope on {about.sample_phrase(sample, len(dates))}.",
             ),
         ]
         findings.append(_shape_finding(model, rows, sample))
     finding = findings[0] + _SIGNED * study.manifest.recipe["preprocessing"]["signed"]
-    return Section("How each factor acts", finding, [Choice("Model", options)], about.is_daily(study))
-
-
-def _paired(shap: pl.DataFrame, features: pl.DataFrame, factors: list[str]) -> tuple[Floats, Floats]:
-    """One date's SHAP values and the factors' own, both (stocks, factors). One that it lacks adds 0."""
-    inputs = features.filter(date=shap["date"][0])
-    inputs = shap.select("code").join(inputs, "code", "left", maintain_order="left")
-    own, gaps = inputs.to_dict(), np.full(len(shap), np.nan)
-    values = np.array([shap[name].to_numpy() for name in factors], np.float64)
-    levels = np.array([own[name].to_numpy() if name in own else gaps for name in factors], np.float64)
-    return np.nan_to_num(values).T, levels.T
+    return Section("How each factor acts", finding, [Choice("Model", options)], is_daily(study))
 
 
 def _shapes(values: Floats, levels: Floats, factors: list[str]) -> dict[str, Shape]:
@@ -159,11 +165,12 @@ def _shape_rows(shapes: dict[str, Shape], slopes: Floats, factors: list[str]) ->
 
 def _shape_finding(model: str, rows: pl.DataFrame, sample: list[date]) -> str:
     top = rows.row(0, named=True)
-    found = f"On {sample[-1]}, {model}'s output {_VERBS[top['shape']]} {top['factor']}, its leading factor"
+    acts = f"{_VERBS[top['shape']]} {top['factor']}"
+    found = f"On {sample[-1]}, {model}'s output {acts}, that date's leading factor"
     if len(sample) == 1:
         return f"{found}."
     steady = rows.filter(pl.max_horizontal("rising", "falling") >= 0.9 * len(sample))
     return (
-        f"{found}; {len(steady)} of {about.counted(len(rows), 'factor')} pushed one way on at least 90% "
-        f"of {len(sample)} sampled dates."
+        f"{found}; {len(steady) or 'none'} of {about.counted(len(rows), 'factor')} pushed one way on at "
+        f"least 90% of {len(sample)} sampled dates."
     )

@@ -5,7 +5,8 @@ import polars as pl
 
 from factorglass.figures import charts
 from factorglass.figures import diagnostics as figures
-from factorglass.figures.glossary import Glossary
+from factorglass.figures.glossary import DESCRIBED, Glossary
+from factorglass.figures.units import label_unit
 from factorglass.preprocessing.diagnostics import Diagnostics, diagnose
 from factorglass.report import about
 from factorglass.report.blocks import Block, Chart, Choice, Note, Section, Table
@@ -29,17 +30,17 @@ def sections(study: Published) -> list[Section]:
     if not factors:
         return []
     found = diagnose(exposures, features, labels, factors[:_MOST_FACTORS])
-    rows = about.described(_by_factor(found, glossary), glossary)
+    rows = glossary.described(_by_factor(found, glossary))
     scope = f"Computed on {about.sample_phrase(sample, len(dates))}."
     if len(factors) > _MOST_FACTORS:
         scope += f" Only the first {_MOST_FACTORS} of {len(factors):,} factors are shown."
-    columns = about.DESCRIBED | {
+    columns = DESCRIBED | {
         "coverage": ("Coverage", ".0%"),
         "label": ("With the label", "+.3f"),
         "nearest": "Most like",
         "likeness": ("Correlation", "+.2f"),
     }
-    unit = about.label_unit(study)
+    unit = label_unit(study)
     options = {
         name: [Chart(glossary.description(name), figures.one_factor(found, at, glossary.colour(name), unit))]
         for at, name in enumerate(found.factors)

@@ -2,11 +2,12 @@
 
 import polars as pl
 
-from factorglass.evaluation.comparison import label_overlap
 from factorglass.evaluation.headline import EXPLAINED
+from factorglass.evaluation.recipe import label_overlap
 from factorglass.evaluation.significance import mean_test
 from factorglass.figures import charts, style
-from factorglass.figures.glossary import Glossary
+from factorglass.figures.glossary import DESCRIBED, Glossary
+from factorglass.figures.units import label_unit
 from factorglass.fitting.settings import SECTOR_BASELINE
 from factorglass.report import about
 from factorglass.report.blocks import Block, Chart, Choice, Note, Section, Table, shown
@@ -54,7 +55,8 @@ def _fit_blocks(study: Published, errors: pl.DataFrame) -> list[Block]:
     errors = errors.with_columns(pl.col("model").replace(SECTOR_BASELINE, "sectors alone"))
     rows = _by_model(errors)
     sectors = rows.filter(model="sectors alone")["test"].first()
-    rows = rows.with_columns(over_sectors=pl.col("test") - pl.lit(sectors, pl.Float64))
+    lead = pl.col("test") - pl.lit(sectors, pl.Float64)
+    rows = rows.with_columns(over_sectors=pl.when(pl.col("model") != "sectors alone").then(lead))
     columns = {
         "model": "Model",
         "test": ("Explained, test", ".1%"),
@@ -113,7 +115,7 @@ def factor_return_sections(study: Published) -> list[Section]:
     options = {
         model: _return_blocks(study, by_model[model], rows, glossary) for model, rows in tested.items()
     }
-    finding = _return_finding(next(iter(tested.values())), glossary, about.label_unit(study))
+    finding = _return_finding(next(iter(tested.values())), glossary, label_unit(study))
     return [Section("Factor returns", finding, [Choice("Model", options)], hindsight=True)]
 
 
@@ -142,12 +144,12 @@ def _return_finding(tested: pl.DataFrame, glossary: Glossary, unit: str) -> str:
 def _return_blocks(
     study: Published, returns: pl.DataFrame, tested: pl.DataFrame, glossary: Glossary
 ) -> list[Block]:
-    unit, factors = about.label_unit(study), tested.filter(pl.col("factor") != _MARKET)
+    unit, factors = label_unit(study), tested.filter(pl.col("factor") != _MARKET)
     sums = returns.with_columns(total=pl.col("value").cum_sum().over("factor", order_by="date"))
-    looks = charts.factor_looks(factors["factor"].head(6).to_list(), glossary)
+    looks = charts.model_looks(factors["factor"].head(6).to_list())
     bars = charts.factor_bars(factors.head(15), "t_stat", glossary, x="t-statistic of the mean return")
     height = bars["layout"]["height"]
-    columns = about.DESCRIBED | {
+    columns = DESCRIBED | {
         "mean": (f"Mean ({unit})", "+.4f"),
         "t_stat": ("t", ".1f"),
         "hit_rate": ("Days positive", ".0%"),
@@ -157,14 +159,22 @@ def _return_blocks(
         Chart("The steadiest factors", bars, half=True),
         Chart(
             "Their returns, summed",
-            charts.over_time(sums, "total", "factor", f"Sum of returns ({unit})", looks=looks, height=height),
+            charts.over_time(
+                sums,
+                "total",
+                "factor",
+                f"Sum over dates ({unit.removesuffix(' a day')})",
+                looks=looks,
+                height=height,
+            ),
             half=True,
         ),
         Table(
             "Every factor",
-            about.described(tested, glossary),
+            glossary.described(tested),
             columns,
-            "A factor's return is its coefficient in the day's regression, before costs. t tests the mean "
-            "over days and allows for overlapping labels; the last column counts each day's own t-statistic.",
+            "A factor's return is its coefficient in the day's regression, with the other factors held "
+            "fixed, after any shrinkage and before costs. t tests the mean over days and allows for "
+            "overlapping labels; the last column counts each day's own t-statistic.",
         ),
     ]

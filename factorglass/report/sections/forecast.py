@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from factorglass.evaluation.comparison import main_model
+from factorglass.evaluation.recipe import main_model
 from factorglass.figures import charts
-from factorglass.figures.glossary import Glossary
+from factorglass.figures.glossary import DESCRIBED, Glossary
 from factorglass.report import about
 from factorglass.report.blocks import Block, Chart, Note, Section, Table
 from factorglass.report.sections.signal_detail import PERFORMANCE, SignalDetail
@@ -123,7 +123,7 @@ def layer_finding(study: Published) -> str:
     return (
         f"After costs of {settings['cost']:.2%} a side, the top of {top['signal']}'s {settings['layers']} "
         f"layers returned {about.against(study, top, 'the equal-weight universe')}."
-    )
+    ) + (f" Those costs came to {top['annual_costs']:.1%} a year." if top["annual_costs"] else "")
 
 
 def _layer_table(detail: SignalDetail, models: list[str]) -> Table:
@@ -140,7 +140,7 @@ def _factor_section(
     study: Published, factors: pl.DataFrame, detail: SignalDetail, strongest: list[str], points: int
 ) -> Section:
     glossary = Glossary.of(study)
-    rows = about.described(factors.rename({"signal": "factor"}), glossary)
+    rows = glossary.described(factors.rename({"signal": "factor"}))
     top, significant = rows.row(0, named=True), (rows["p_value"] < 0.05).sum()
     finding = (
         f"{significant} of {about.counted(len(rows), 'factor')} forecast returns alone at the 5% level; the "
@@ -153,7 +153,7 @@ def _factor_section(
         Table(
             "Every factor",
             rows,
-            about.DESCRIBED | _MEASURES,
+            DESCRIBED | _MEASURES,
             f"As in `exposures`, before any cleaning or signing. {_NEUTRALISED}",
         ),
         detail.choice("Factor", strongest, points, detail.forecast_blocks, detail.layer_blocks),

@@ -4,9 +4,10 @@ from typing import Any
 
 import polars as pl
 
-from factorglass.evaluation.comparison import main_model
+from factorglass.evaluation.recipe import main_model
 from factorglass.figures import charts, style
 from factorglass.figures.glossary import FAMILY_COLOURS, Glossary
+from factorglass.figures.units import shap_unit
 from factorglass.report import about
 from factorglass.report.blocks import Block, Chart, Choice, Note, Section, Table, shown
 from factorglass.report.sections.signal_detail import PERFORMANCE
@@ -16,7 +17,7 @@ _MOST_DETAILED = 40
 _MOST_LISTED = 30
 _COLUMNS = (
     {"strategy": "Portfolio"}
-    | PERFORMANCE
+    | {name: column for name, column in PERFORMANCE.items() if name != "annual_costs"}
     | {
         "annual_excess_over_replica": ("Excess over replica", "+.1%"),
         "annual_turnover": ("Turnover, times a year", ".1f"),
@@ -152,10 +153,10 @@ def _exposures(exposures: pl.DataFrame, points: int) -> list[Chart]:
 def _attribution(study: Published, model: str, attribution: pl.DataFrame, points: int) -> list[Chart]:
     if attribution.is_empty():
         return []
-    glossary, unit = Glossary.of(study), about.shap_unit(study, model)
+    glossary, unit = Glossary.of(study), shap_unit(study, model)
     rows = attribution.filter(pl.col("factor") != "base")
     means = rows.group_by("factor").agg(pl.col("active").sum() / rows["date"].n_unique())
-    means = about.described(means.sort(-pl.col("active").abs(), "factor"), glossary)
+    means = glossary.described(means.sort(-pl.col("active").abs(), "factor"))
     bars = charts.factor_bars(means.head(12), "active", glossary, x=f"Mean active contribution ({unit})")
     families = rows.join(means.select("factor", "family"), "factor").group_by("date", "family")
     sums = families.agg(pl.col("active").sum()).with_columns(

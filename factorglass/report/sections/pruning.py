@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from factorglass.evaluation.comparison import label_overlap, mean_interval
 from factorglass.evaluation.headline import EXPLAINED
+from factorglass.evaluation.recipe import label_overlap
+from factorglass.evaluation.significance import mean_interval
 from factorglass.figures import charts
 from factorglass.figures import models as figures
 from factorglass.figures.glossary import Glossary

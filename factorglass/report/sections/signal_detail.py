@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
+from factorglass.evaluation.recipe import spec_of
 from factorglass.figures import charts, style
+from factorglass.figures.units import score_unit
 from factorglass.report.blocks import Block, Chart, Choice, Table
 from factorglass.store.reader import Published
 
@@ -18,6 +20,7 @@ PERFORMANCE = {
     "max_drawdown": ("Max drawdown", ".1%"),
     "calmar": ("Calmar", ".2f"),
     "turnover": ("Turnover a date", ".0%"),
+    "annual_costs": ("Costs a year", ".1%"),
 }
 _MEASURE_NAMES = {"rank_ic": "RankIC", "ic": "IC", "auc": "AUC", "accuracy": "Accuracy"}
 _MEASURE_NAMES |= {f"neutral_{key}": f"{name}, neutralised" for key, name in _MEASURE_NAMES.items()}
@@ -37,9 +40,10 @@ class SignalDetail:
         self._study, self._layers = study, study.manifest.recipe["evaluation"]["layers"]
         self._parts: dict[str, tuple[dict[tuple[str], pl.DataFrame], pl.DataFrame]] = {}
         self._top = f"layer {self._layers}"
-        self.top_layers = (
-            study.table("layer_summary").filter(portfolio=self._top).drop_nulls("annual_return").collect()
-        )
+        costs = pl.col("annual_traded") * study.manifest.recipe["evaluation"]["cost"]
+        summary = study.table("layer_summary").drop_nulls("annual_return")
+        self._performance = summary.with_columns(annual_costs=costs).collect()
+        self.top_layers = self._performance.filter(portfolio=self._top)
 
     def _rows(self, table: str, signal: str) -> pl.DataFrame:
         if table not in self._parts:
@@ -114,11 +118,14 @@ class SignalDetail:
         text = [f"Layer {layer}" for layer in rows["layer"]]
         trace = style.line(rows["predicted"], rows["realised"], mode="lines+markers", hovertext=text)
         y = charts.number_axis("Mean label that followed", "%")
-        figure = style.figure([trace], x="Mean signal in the layer", y=y, height=300)
+        unit = f" ({score_unit(self._study, signal)})" if spec_of(self._study, signal) else ""
+        figure = style.figure([trace], x=f"Mean signal in the layer{unit}", y=y, height=300)
         return [Chart("Predicted against realised, by layer", figure, half=True)] if len(rows) else []
 
     def _by_year(self, signal: str) -> list[Table]:
         yearly = self._rows("ic_by_year", signal)
+        if yearly["year"].n_unique() < 2:
+            return []
         rows = yearly.filter(measure="rank_ic").join(
             yearly.pivot("measure", index="year", values="mean"), "year", maintain_order="left"
         )
@@ -154,7 +161,7 @@ class SignalDetail:
         return found
 
     def layer_blocks(self, signal: str, points: int) -> list[Block]:
-        summary = self._rows("layer_summary", signal).drop_nulls("annual_return")
+        summary = self._performance.filter(signal=signal)
         if summary.is_empty():
             return []
         number = pl.col("portfolio").str.extract(r"(\d+)").cast(pl.Int64)
@@ -167,7 +174,8 @@ class SignalDetail:
                 "Performance after costs",
                 summary,
                 {"portfolio": "Portfolio"} | PERFORMANCE,
-                "Layer 1 has the lowest signals. Top minus bottom is on paper: it pays nothing to borrow.",
+                "Layer 1 has the lowest signals. The universe pays no costs. Top minus bottom is on paper: "
+                "it pays nothing to borrow.",
             ),
             *[Table("The top layer by year", yearly, {"year": "Year"} | by_year, half=True)]
             * (len(yearly) > 1),

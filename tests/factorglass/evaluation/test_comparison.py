@@ -5,8 +5,10 @@ from scipy import stats
 
 import factorglass
 from factorglass.errors import SettingsError, StoreError
-from factorglass.evaluation.comparison import compare, label_overlap, mean_interval
+from factorglass.evaluation.comparison import compare
 from factorglass.evaluation.headline import headline
+from factorglass.evaluation.recipe import label_overlap
+from factorglass.evaluation.significance import mean_interval
 from factorglass.report.comparison import render_comparison
 
 VARIANTS = {

@@ -6,6 +6,7 @@ from sklearn.linear_model import LinearRegression
 
 from factorglass import explain
 from factorglass.errors import SettingsError
+from factorglass.explain.local import Lime
 from factorglass.trees.predictor import Predictor
 
 
@@ -25,7 +26,8 @@ def test_a_linear_model_is_ranked_and_signed_as_by_the_lime_package():
 
 def test_the_order_of_calls_changes_nothing(day, booster):
     forward = [explain.lime(booster, day[0], row).weights for row in (1, 2)]
-    backward = [explain.lime(booster, day[0], row).weights for row in (2, 1)]
+    prepared = Lime(booster, day[0])
+    backward = [prepared.explain(row).weights for row in (2, 1)]
     assert_array_equal(forward, backward[::-1])
 
 

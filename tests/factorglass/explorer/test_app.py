@@ -1,5 +1,6 @@
 import csv
 import socket
+from concurrent.futures import Future
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -10,6 +11,12 @@ from factorglass.explorer.address import query
 from factorglass.explorer.app import create_app, start
 from factorglass.explorer.site import Site
 from factorglass.inspection.document import document
+
+
+def client_of(site):
+    loaded = Future()
+    loaded.set_result(site)
+    return create_app(loaded).server.test_client()
 
 
 @pytest.fixture(scope="module")
@@ -124,7 +131,7 @@ def test_an_explanation_opens_offline_with_odd_names_as_text(page, panel_study, 
 
 @pytest.mark.parametrize("path", ["/", "/export.csv", "/_dash-layout"])
 def test_foreign_hosts_are_refused(daily_site, path):
-    client = create_app(daily_site).server.test_client()
+    client = client_of(daily_site)
     statuses = [
         client.get(path, headers={"Host": host}).status_code
         for host in ("localhost:8050", "127.0.0.1:8050", "other.invalid", "localhost.other.invalid")
@@ -133,12 +140,12 @@ def test_foreign_hosts_are_refused(daily_site, path):
 
 
 def test_a_wrong_export_gets_plain_text(daily_site):
-    response = create_app(daily_site).server.test_client().get("/export.csv?date=<b>")
+    response = client_of(daily_site).get("/export.csv?date=<b>")
     assert (response.status_code, response.mimetype) == (400, "text/plain")
 
 
 def test_a_port_in_use_and_an_unknown_study_are_named(daily_site, daily_store):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(SettingsError, match="--port"):
-        start(daily_site, taken.getsockname()[1])
+        start(daily_store, "daily", taken.getsockname()[1])
     with pytest.raises(StoreError, match="Nearest: daily"):
         Site(daily_store, "dialy")
