@@ -70,7 +70,7 @@ def _raw_factors(draft: Published) -> list[str]:
 def _evaluation(context: Context, draft: Published) -> Artifact:
     recipe, inputs = context.study.recipe, context.inputs()
     timeline, settings = context.study.timeline(inputs), recipe.evaluation
-    factors = chosen(settings.factors, _raw_factors(draft))
+    factors = chosen(settings.factors, _raw_factors(draft)) if settings.factors else []
     frames = _frames(context, draft, timeline, factors)
     signals, styles = [*recipe.scored_models, *factors], list(style_factors(inputs))
     tables = evaluate_dates(frames, signals, styles=styles, layers=settings.layers, cost=settings.cost)

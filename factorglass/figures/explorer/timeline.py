@@ -1,5 +1,6 @@
 """Contributions over time."""
 
+import math
 from collections.abc import Sequence
 from datetime import date
 
@@ -13,6 +14,7 @@ from factorglass.figures.style import Figure, Trace
 
 _MOST_DOTS = 1200
 _WIDTH = 1100
+_LEGEND_ROW = 5
 
 
 def ranked(slopes: pl.DataFrame) -> pl.DataFrame:
@@ -66,7 +68,13 @@ def timeline(
         yaxis2=style.axis(quality_title, domain=[0, 0.18]),
         height=680,
         # A margin that has to grow makes Plotly draw every dot a second time.
-        margin={"l": 64, "r": 40, "t": 52, "b": 50, "autoexpand": False},
+        margin={
+            "l": 64,
+            "r": 40,
+            "t": 14 + 19 * math.ceil(len(traces) / _LEGEND_ROW),
+            "b": 50,
+            "autoexpand": False,
+        },
         legend={"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "itemsizing": "constant"},
         shapes=[marker_line(str(marked))] * (marked in days),
     )

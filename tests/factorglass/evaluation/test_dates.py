@@ -24,6 +24,8 @@ def test_row_order_threads_and_blocks_change_nothing(panel, monkeypatch):
     assert_identical(evaluate_dates(years, SIGNALS), expected)
     monkeypatch.setattr("factorglass.evaluation.panel.BLOCK_ROWS", 150)
     assert_identical(evaluate_dates(shuffled.lazy(), SIGNALS), expected)
+    monkeypatch.setattr("factorglass.evaluation.reading._SECTION_CELLS", 1)
+    assert_identical(evaluate_dates(shuffled, SIGNALS), expected)
 
 
 def test_later_rows_change_nothing(panel):

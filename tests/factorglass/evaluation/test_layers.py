@@ -74,3 +74,11 @@ def test_equals_a_plain_simulation(panel):
         )
         held = weights * (1 + returns.fillna(gross)) / (1 + gross)
     assert len(found) == 11
+
+
+def test_a_stock_that_comes_back_untradable_is_not_held_again(grid):
+    returns = [[0, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0.1, 0.5]]
+    tradable = [[True] * 4, [True] * 4, [True, True, True, False]]
+    frame = grid(x=[[1, 2, 3, 4]] * 3, label=returns, holding_return=returns, tradable=tradable)
+    away = (pl.col("x") == 4) & (pl.col("date").rank("dense") == 2)
+    assert layer_returns(frame.filter(~away), ["x"], layers=2)["gross_return"][-1] == pytest.approx(0.1)

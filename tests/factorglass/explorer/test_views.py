@@ -1,9 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from factorglass.errors import UserError
+from factorglass.explorer.address import Address
 from factorglass.explorer.export import csv_bytes
+from factorglass.explorer.site import Site
 from factorglass.explorer.views.stock import TABS
 from factorglass.fitting.forecasts import forecast_shap
 
@@ -156,3 +159,11 @@ def test_the_last_date_has_a_ranking_but_no_portfolio_yet(open_view, daily_site,
     assert len(open_view(daily_site, view="picks", date=day).export()) == 10
     with pytest.raises(UserError, match="Choose an earlier date"):
         open_view(daily_site, view="portfolio", date=day)
+
+
+def test_a_study_too_large_to_keep_gives_the_same_cube(daily_site, daily_store, open_view, monkeypatch):
+    monkeypatch.setattr("factorglass.explorer.cube._VALUES_KEPT", 1)
+    monkeypatch.setattr("factorglass.explorer.cube.DATES_AT_ONCE", 2)
+    tight = Site(daily_store)
+    assert_frame_equal(open_view(tight, view="cube").export(), open_view(daily_site, view="cube").export())
+    assert tight.request(Address({})).cube.dates_kept == 2

@@ -153,3 +153,22 @@ def test_eight_years_of_a_hundred_signals_stay_under_ten_megabytes(full_study):
     page = render(Stretched(full_study.store, full_study.manifest))
     assert page.count("RankIC by date</h3>") > 100
     assert len(page.encode()) < 10_000_000
+
+
+def test_the_layers_finding_says_what_trading_cost(full_study, full_page, awkward_names):
+    top = full_study.table("layer_summary").filter(signal=f"{awkward_names[0]}m", portfolio="layer 5")
+    traded = top.collect()["annual_traded"].item()
+    assert f"Those costs came to {0.002 * traded:.1%} a year." in findings(full_page)["Layers"][0]
+
+
+def test_only_sampled_dates_of_the_large_tables_are_read(full_study):
+    asked = []
+
+    class Watched(Published):
+        def table(self, table, dates=None):
+            asked.append((table, len(dates or self.manifest.dates)))
+            return super().table(table, dates)
+
+    render(Watched(full_study.store, full_study.manifest))
+    large = {"shap", "exposures", "features", "scores", "labels", "fitted"}
+    assert max(dates for table, dates in asked if table in large) == 12 < len(full_study.manifest.dates)
