@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from rich.table import Table
 
 from factorglass.evaluation.headline import headline
+from factorglass.report.about import counted
 from factorglass.store.reader import Published
 from factorglass_cli.options import console
 
@@ -24,7 +25,8 @@ def print_summary(study: Published, computed: Mapping[str, int]) -> None:
     for needs, names in by_need.items():
         output.print(f"Skipped, for want of {needs}: {', '.join(names)}.")
     if study.has("checks") and (oddities := sum(file.rows or 0 for file in manifest.tables["checks"])):
-        output.print(f"The data checks found {oddities} oddities, listed in the table `checks`.")
+        found = counted(oddities, "oddity", "oddities")
+        output.print(f"The data checks found {found}, listed in the table `checks`.")
     figures = headline(study)
     columns = [column for column in _FIGURES if column in figures.columns]
     table = Table("Model", box=None, pad_edge=False)

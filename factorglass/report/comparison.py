@@ -22,31 +22,23 @@ def summary_tables(found: Comparison) -> list[Table]:
 
     def rows(*columns: str, spec: str) -> pl.DataFrame:
         ends = found.summary.select(columns).iter_rows()
-        ranges = [None if low is None else f"{low:{spec}} to {high:{spec}}" for low, high in ends]
+        ranges = [None if low is None else f"{shown(low, spec)} to {shown(high, spec)}" for low, high in ends]
         return found.summary.with_columns(interval=pl.Series(ranges, dtype=pl.String))
 
-    # The reference goes without saying while each model meets its namesake.
-    renamed = (found.summary["against"] != found.summary["model"]).any()
-    against = {"against": "Against"} if renamed else {}
     interval = {"interval": ("95% interval", "s")}
     forecast = Table(
         "Forecast RankIC",
         rows("ic_low", "ic_high", spec="+.4f").drop_nulls("rank_ic"),
         _NAMES
         | {"rank_ic": ("RankIC", ".4f"), "ic_ir": ("IR", ".2f")}
-        | against
         | {"ic_gain": ("Difference", "+.4f")}
         | interval,
     )
     fit = Table(
         "Test error (hindsight)",
         rows("low", "high", spec="+.3g").drop_nulls("explained"),
-        _NAMES
-        | {"explained": ("Explained", ".1%")}
-        | against
-        | {"difference": ("MSE difference", "+.3g")}
-        | interval,
-        "A negative difference is better. Intervals take dates as the observations.",
+        _NAMES | {"explained": ("Explained", ".1%")} | {"difference": ("MSE change", "+.3g")} | interval,
+        "A negative change is better. Intervals take dates as the observations.",
     )
     return [table for table in (forecast, fit) if len(table.rows)]
 
@@ -61,9 +53,7 @@ def scope(studies: Sequence[Published], found: Comparison) -> list[str]:
             notes[0] += f", {shown(rows['stocks'].mean(), ',.0f')} shared {what} a date"
     notes[0] += "."
     if found.same_labels:
-        notes.append(
-            f"Differences are from {found.studies[0]}'s model of the same name, or else its main one."
-        )
+        notes.append(_references(found))
     else:
         labels = "; ".join(f"{one.manifest.name} predicts {about.label_phrase(one)}" for one in studies)
         notes.append(
@@ -82,6 +72,15 @@ def scope(studies: Sequence[Published], found: Comparison) -> list[str]:
     return notes
 
 
+def _references(found: Comparison) -> str:
+    note = f"Differences are from {found.studies[0]}'s model of the same name"
+    renamed = found.summary.filter(pl.col("against") != pl.col("model"))
+    if renamed.is_empty():
+        return f"{note}."
+    others = about.listed(renamed["model"].unique(maintain_order=True).to_list(), 6)
+    return f"{note}, or for {others} from its {renamed['against'][0]}."
+
+
 def _verdict(low: float | None, high: float | None) -> str:
     if low is None or high is None:
         return "not measurably different from"
@@ -98,14 +97,14 @@ def findings(studies: Sequence[Published], found: Comparison) -> tuple[str, str]
             who, other = f"{row['study']}'s {row['model']}", f"{found.studies[0]}'s {row['against']}"
             if row["ic_gain"] is not None:
                 verdict = _verdict(row["ic_low"], row["ic_high"])
-                forecasts.append(
-                    f"The forecast RankIC of {who} is {verdict} that of {other} ({row['ic_gain']:+.4f})."
-                )
+                gap = f"difference: {row['ic_gain']:+.4f}"
+                forecasts.append(f"The forecast RankIC of {who} is {verdict} that of {other} ({gap}).")
             elif row["rank_ic"] is not None:
                 forecasts.append(f"On its own label, {who} has a forecast RankIC of {row['rank_ic']:.4f}.")
             if row["difference"] is not None:
                 verdict = _verdict(row["low"], row["high"])
-                fits.append(f"The test MSE of {who} is {verdict} that of {other} ({row['difference']:+.3g}).")
+                gap = f"difference: {shown(row['difference'], '+.3g')}"
+                fits.append(f"The test MSE of {who} is {verdict} that of {other} ({gap}).")
             elif row["explained"] is not None:
                 fits.append(f"In hindsight, {who} explains {row['explained']:.1%} of its own label.")
     return " ".join(forecasts), " ".join(fits)
@@ -119,7 +118,7 @@ def render_comparison(studies: Sequence[Published], found: Comparison) -> str:
         sections.append(Section("Forecast", forecast, [tables[0], _rank_ic(studies, found)]))
     if len(found.errors):
         sections.append(Section("Test error", fit, [tables[-1], *_errors(found)], hindsight=True))
-    lead = " ".join(filter(None, ["" if found.same_labels else "The labels differ.", forecast, fit]))
+    lead = "\n".join(filter(None, ["" if found.same_labels else "The labels differ.", forecast, fit]))
     facts = [f"{one.manifest.name} version {one.manifest.version}" for one in studies]
     simulated = any(one.manifest.simulated for one in studies)
     return page(about.listed(found.studies) + " compared", facts, lead, sections, simulated=simulated)
