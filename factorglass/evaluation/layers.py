@@ -84,11 +84,11 @@ def _rebalance(
         total[k, _SHARE], total[k, _SHRINK] = share, total[k, _PRICED] / value if value > 0 else 0.0
     for j in range(len(stocks)):
         position, gain = book[np.uint64(stocks[j])], returns[j]
-        layer = np.uint8(wanted[j]) if tradable[j] else position.held
-        share = total[layer, _SHARE] if tradable[j] else position.weight
-        total[layer, _KEPT] += min(share, position.weight) * (position.held == layer)
-        position.date, position.wanted, position.held = day, wanted[j], layer
-        position.weight = share * ((1.0 + gain) * total[layer, _SHRINK] if gain == gain else 1.0)
+        holder = np.uint8(wanted[j]) if tradable[j] else position.held
+        share = total[holder, _SHARE] if tradable[j] else position.weight
+        total[holder, _KEPT] += min(share, position.weight) * (position.held == holder)
+        position.date, position.wanted, position.held = day, wanted[j], holder
+        position.weight = share * ((1.0 + gain) * total[holder, _SHRINK] if gain == gain else 1.0)
 
 
 @njit(nogil=True, cache=True)

@@ -101,10 +101,10 @@ def _by_group(
                 sums[k, 5] += b
                 sums[k, 6] += a * a
                 sums[k, 7] += b * b
-        for k in range(len(sums)):
-            sums[k, 3] = _pearson(sums[k, 0], sums[k, 4], sums[k, 5], sums[k, 6], sums[k, 7], sums[k, 3])
-            sums[k, 1] /= sums[k, 0]
-            sums[k, 2] /= sums[k, 0]
+        for g in range(len(sums)):
+            sums[g, 3] = _pearson(sums[g, 0], sums[g, 4], sums[g, 5], sums[g, 6], sums[g, 7], sums[g, 3])
+            sums[g, 1] /= sums[g, 0]
+            sums[g, 2] /= sums[g, 0]
 
 
 def by_group(
