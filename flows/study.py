@@ -15,7 +15,7 @@ from flows.compute import compute
 from flows.progress import Progress, watcher
 from flows.run_page import RunPage
 from flows.stages import Stages
-from tasks.evaluate import evaluate_study, study_jobs
+from tasks.evaluate import evaluate_study, study_jobs, summary_jobs
 from tasks.gate import pass_gate
 from tasks.jobs import describe
 from tasks.plan import Plan, make_plan
@@ -39,9 +39,8 @@ def study(request: Request) -> Outcome:
     with store.in_use():
         plan, page = make_plan(request), RunPage(request.recipe.name)
         with closing(Workers(execution.threads)) as workers:
-            stages = Stages(
-                _progress_of(plan, page), None if execution.dask or execution.workers == 1 else workers
-            )
+            on_threads = not execution.dask and execution.workers != 1
+            stages = Stages(_progress_of(plan, page), workers if on_threads else None)
             results = _compute(plan, stages)
         stages.raise_failures()
         version = publish(plan, results, stages)
@@ -73,6 +72,9 @@ def publish(plan: Plan, results: Results, stages: Stages) -> Manifest:
         draft = draft_version(plan, results)
         pass_gate(opaque(store), opaque(draft), opaque(recipe.gate))
         whole = stages.run("evaluation", evaluate_study, plan.context, study_jobs(plan, draft))
+        stages.raise_failures()
+        summaries = summary_jobs(plan, draft, (artifact for _, artifact in whole))
+        whole += stages.run("summary", evaluate_study, plan.context, summaries)
         stages.raise_failures()
         tables = {job.label: artifact for job, artifact in whole}
         return publish_version(opaque(plan), opaque(draft), opaque(tables), opaque(stages.keys))

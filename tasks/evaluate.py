@@ -1,9 +1,10 @@
 """The tables that cover a whole study: evaluation, new alpha, the data checks and the portfolios."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import polars as pl
@@ -16,15 +17,19 @@ from factorglass.factors.analyst_diagnostics import analyst_diagnostics
 from factorglass.market.checks import check_bars
 from factorglass.market.market import Market
 from factorglass.patterns import chosen
-from factorglass.samples.timeline import Timeline
+from factorglass.samples.timeline import MAX_DAYS_FROM_BARS, Timeline
 from factorglass.store.manifest import Artifact, Manifest
 from factorglass.store.reader import Published, load_models
+from factorglass.store.tables import scan
 from tasks.jobs import Context, Job, complete, identity
 from tasks.plan import Plan
 from tasks.portfolios import trade_portfolio
 from tasks.prefect_task import stored_task
 
 Maker = Callable[[Context, Published], Artifact]
+_EVALUATED = ("exposures", "features", "labels", "scores")
+# Scored dates before a year that give its first dates their lagged signals and their layers' holdings.
+_LEAD_IN = 20
 
 
 @dataclass(frozen=True)
@@ -34,29 +39,63 @@ class StudyJob(Job):
 
 
 def study_jobs(plan: Plan, draft: Manifest) -> list[StudyJob]:
-    """`draft` holds every date of the version about to be published."""
+    """`draft` holds every date of the version about to be published. A new day redoes only its own year."""
+    jobs = list(_evaluation_jobs(plan, draft))
     makers: dict[str, Maker] = {}
     if "scores" in draft.tables:
-        makers["evaluation"] = _evaluation
         if plan.study.recipe.alpha:
-            makers |= {"new alpha": _new_alpha, "factor diagnostics": _diagnostics}
+            new_alpha = partial(_new_alpha, plan.timeline)
+            makers |= {"new alpha": new_alpha, "factor diagnostics": partial(_diagnostics, plan.timeline)}
         makers |= {f"portfolio {one.name}": partial(trade_portfolio, one) for one in plan.study.portfolios}
-    if "bars" in plan.context.snapshot.tables:
-        makers["checks"] = _checks
     content = identity(
         "study", draft.recipe, plan.known.by_table(), [file.sha256 for _, file in draft.files() if file.date]
     )
-    return [StudyJob(identity(content, label), label, draft, make) for label, make in makers.items()]
+    jobs += [StudyJob(identity(content, label), label, draft, make) for label, make in makers.items()]
+    if "bars" in plan.context.snapshot.tables:
+        for year, days in _by_year(sorted(draft.dates)).items():
+            key = identity("checks", days[0], days[-1], plan.known.digest(days[-1]))
+            jobs.append(StudyJob(key, f"checks {year}", draft, partial(_checks, days[0], days[-1])))
+    return jobs
+
+
+def summary_jobs(plan: Plan, draft: Manifest, done: Iterable[Artifact]) -> list[StudyJob]:
+    """From the artifacts of `study_jobs`."""
+    years, timeline = [artifact for artifact in done if "ic" in artifact], plan.timeline
+    read = [file.sha256 for artifact in years for file in artifact.values()]
+    key = identity("summary", read, timeline.overlap, timeline.periods_per_year)
+    return [StudyJob(key, "summary", draft, partial(_summary, timeline, years))] if years else []
+
+
+def _by_year(dates: Iterable[date]) -> dict[int, list[date]]:
+    return {year: list(days) for year, days in groupby(dates, lambda day: day.year)}
+
+
+def _scored(draft: Manifest) -> list[date]:
+    return sorted(day for day, record in draft.dates.items() if record.forecast)
+
+
+def _evaluation_jobs(plan: Plan, draft: Manifest) -> Iterator[StudyJob]:
+    scored, following = _scored(draft), dict(pairwise(plan.timeline.dates))
+    for year, days in _by_year(scored).items():
+        first = scored.index(days[0])
+        ends = {day: following.get(day) for day in (*scored[max(first - _LEAD_IN, 0) : first], *days)}
+        last_end = ends[days[-1]]
+        # The last holding is sold on the trading day after its period ends.
+        inputs = plan.known.digest(last_end + MAX_DAYS_FROM_BARS.item() if last_end else date.max)
+        read = [file.sha256 for table, file in draft.files() if file.date in ends and table in _EVALUATED]
+        key = identity("evaluation", draft.recipe, year, ends, inputs, read)
+        yield StudyJob(key, f"forecasts {year}", draft, partial(_evaluation, plan.timeline, list(ends)))
 
 
 def _frames(
-    context: Context, draft: Published, timeline: Timeline, factors: Sequence[str]
+    context: Context, draft: Published, timeline: Timeline, dates: Sequence[date], factors: Sequence[str]
 ) -> Iterator[pl.DataFrame]:
     study, recipe = context.study, context.study.recipe
     return study_frames(
         draft,
         context.inputs(),
-        dict(zip(timeline.dates, timeline.dates[1:], strict=False)),
+        dates,
+        dict(pairwise(timeline.dates)),
         recipe.scored_models,
         factors,
         supplied_label=study.supplied_label,
@@ -68,19 +107,25 @@ def _raw_factors(draft: Published) -> list[str]:
     return [name for name in draft.table("exposures").collect_schema() if name not in ("date", "code")]
 
 
-def _evaluation(context: Context, draft: Published) -> Artifact:
-    recipe, inputs = context.study.recipe, context.inputs()
-    timeline, settings = context.study.timeline(inputs), recipe.evaluation
+def _evaluation(timeline: Timeline, dates: list[date], context: Context, draft: Published) -> Artifact:
+    """Of the last of `dates`' year. The earlier ones only lead in."""
+    recipe, settings = context.study.recipe, context.study.recipe.evaluation
     factors = chosen(settings.factors, _raw_factors(draft)) if settings.factors else []
-    frames = _frames(context, draft, timeline, factors)
-    signals, styles = [*recipe.scored_models, *factors], list(style_factors(inputs))
+    frames = _frames(context, draft, timeline, dates, factors)
+    signals, styles = [*recipe.scored_models, *factors], list(style_factors(context.inputs()))
     tables = evaluate_dates(frames, signals, styles=styles, layers=settings.layers, cost=settings.cost)
-    tables |= summarise(tables, overlap=timeline.overlap, periods_per_year=timeline.periods_per_year)
-    return context.save(tables, None)
+    own = pl.col("date").dt.year() == dates[-1].year
+    return context.save({name: rows.filter(own) for name, rows in tables.items()}, None)
 
 
-def _new_alpha(context: Context, draft: Published) -> Artifact:
-    recipe, timeline = context.study.recipe, context.study.timeline(context.inputs())
+def _summary(timeline: Timeline, years: list[Artifact], context: Context, _: Published) -> Artifact:
+    tables = {name: scan(context.store, [year[name] for year in years]).collect() for name in years[0]}
+    summaries = summarise(tables, overlap=timeline.overlap, periods_per_year=timeline.periods_per_year)
+    return context.save(summaries, None)
+
+
+def _new_alpha(timeline: Timeline, context: Context, draft: Published) -> Artifact:
+    recipe = context.study.recipe
     assert recipe.alpha
     # A backfill can leave two fits of one window in use. The one that scored the later dates is described.
     files = [
@@ -88,7 +133,10 @@ def _new_alpha(context: Context, draft: Published) -> Artifact:
     ]
     windows = {file.date: file for file in files if file.date}
     tables = fit_tables((day, load_models(context.store, file)) for day, file in windows.items())
-    frames, per_year = _frames(context, draft, timeline, ()), timeline.periods_per_year
+    frames, per_year = (
+        _frames(context, draft, timeline, _scored(draft.manifest), ()),
+        timeline.periods_per_year,
+    )
     tables |= date_tables(frames, recipe.scored_models, recipe.alpha, per_year)
     summary = summary_table(
         tables, recipe.alpha.base_model, overlap=timeline.overlap, periods_per_year=per_year
@@ -96,17 +144,14 @@ def _new_alpha(context: Context, draft: Published) -> Artifact:
     return context.save(tables | {"alpha_summary": summary}, None)
 
 
-def _diagnostics(context: Context, draft: Published) -> Artifact:
+def _diagnostics(timeline: Timeline, context: Context, draft: Published) -> Artifact:
     """Stability is measured over the dates that one label spans."""
-    lag = context.study.timeline(context.inputs()).overlap
-    rows = analyst_diagnostics(draft.table("exposures"), _raw_factors(draft), lag=lag)
+    rows = analyst_diagnostics(draft.table("exposures"), _raw_factors(draft), lag=timeline.overlap)
     return context.save({"factor_diagnostics": rows}, None)
 
 
-def _checks(context: Context, draft: Published) -> Artifact:
-    years = [list(days) for _, days in groupby(sorted(draft.manifest.dates), lambda day: day.year)]
-    found = pl.concat(check_bars(Market(context.inputs(), days[0], days[-1])) for days in years)
-    return context.save({"checks": found}, None)
+def _checks(first: date, last: date, context: Context, _: Published) -> Artifact:
+    return context.save({"checks": check_bars(Market(context.inputs(), first, last))}, None)
 
 
 @stored_task(name="evaluate")

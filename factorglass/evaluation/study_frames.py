@@ -17,7 +17,6 @@ from factorglass.market.calendar import trading_days
 from factorglass.market.tables import Inputs, available_columns
 from factorglass.samples.exposures import market_for, rows_on
 from factorglass.store.reader import Published
-from factorglass.store.tables import scan
 
 _KEY = ["date", "code"]
 # Signals times dates in one frame: a year of a few models, or three weeks of 200 factors.
@@ -33,6 +32,7 @@ def style_factors(inputs: Inputs) -> dict[str, Factor]:
 def study_frames(
     study: Published,
     inputs: Inputs,
+    scored: Sequence[date],
     following: Mapping[date, date],
     models: Sequence[str],
     factors: Sequence[str],
@@ -40,8 +40,7 @@ def study_frames(
     supplied_label: bool,
     label_unit: float,
 ) -> Iterator[pl.DataFrame]:
-    """The scored dates, at most a year at a time. `following` maps each date to the study's next one."""
-    scored = sorted(day for day, record in study.manifest.dates.items() if record.forecast)
+    """The `scored` dates, at most a year at a time. `following` maps each date to the study's next one."""
     for _, group in groupby(scored, lambda day: day.year):
         year = list(group)
         ends = {day: following[day] for day in year if day in following}
@@ -62,33 +61,25 @@ def study_frames(
 def _signals(
     study: Published, dates: list[date], models: Sequence[str], factors: Sequence[str], label_unit: float
 ) -> pl.DataFrame:
-    frame = _files(study, "features", dates).select(*_KEY, "level1", "log_size").collect()
+    frame = study.table("features", dates).select(*_KEY, "level1", "log_size").collect()
     frame = frame.hstack(_scores(study, dates, models, frame["date"].rle().struct.field("len").to_numpy()))
     if factors:
         frame = _joined(frame, study.table("exposures", dates).select(*_KEY, *factors).collect())
     if not any(file.date in dates for file in study.manifest.tables.get("labels", ())):
         return frame.with_columns(label=pl.lit(None, pl.Float64))
-    return _joined(
-        frame, _files(study, "labels", dates).select(*_KEY, pl.col("label") * label_unit).collect()
-    )
-
-
-def _files(study: Published, table: str, dates: list[date]) -> pl.LazyFrame:
-    """A table that has a file for each date, without the test of each row's date that `table` adds."""
-    wanted = set(dates)
-    files = {file.date: file for file in study.manifest.tables[table] if file.date in wanted}
-    return scan(study.store, [files[day] for day in dates if day in files])
+    return _joined(frame, study.table("labels", dates).select(*_KEY, pl.col("label") * label_unit).collect())
 
 
 def _scores(study: Published, dates: list[date], models: Sequence[str], stocks: Ints) -> list[pl.Series]:
     """A date's file has one model after another, each in the order of that date's `stocks` features."""
-    stored = _files(study, "scores", dates[:1]).select(pl.col("model").unique(maintain_order=True)).collect()
-    scores = _files(study, "scores", dates).select("score").collect()["score"].to_numpy()
-    by_date = np.split(scores, np.cumsum(stocks[:-1], dtype=np.int64) * len(stored))
-    by_model = np.hstack(
-        [own.reshape(len(stored), count) for own, count in zip(by_date, stocks, strict=True)]
-    )
-    return [pl.Series(model, by_model[stored["model"].index_of(model)]) for model in models]
+    stored = study.table("scores", dates).select("model", "score").collect()
+    sizes = np.repeat(stocks.astype(np.int64), len(stored) // stocks.sum())
+    starts, scores = np.cumsum(sizes) - sizes, stored["score"].to_numpy()
+    parts: dict[str, list[NDArray]] = {}
+    # The models' order is the recipe's, and a backfill's recipe may list the same ones in another.
+    for model, start, size in zip(stored["model"].gather(starts), starts, sizes, strict=True):
+        parts.setdefault(model, []).append(scores[start : start + size])
+    return [pl.Series(model, np.concatenate(parts[model])) for model in models]
 
 
 def _joined(frame: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:

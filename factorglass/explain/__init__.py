@@ -11,13 +11,14 @@ if TYPE_CHECKING:
         partial_dependence_2d,
     )
     from factorglass.explain.importance import importances, permutation_importance
-    from factorglass.explain.local import lime
+    from factorglass.explain.local import Lime, lime
     from factorglass.explain.readings import factor_shapes, signed_contributions, similarity_order
     from factorglass.explain.shapley import shap_interaction_values, shap_values, strongest_interaction
     from factorglass.explain.structure import tree_structure
     from factorglass.explain.surrogate import surrogate_tree
 
 __all__ = [
+    "Lime",
     "default_grid",
     "dependence_band",
     "factor_shapes",

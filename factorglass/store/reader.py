@@ -38,8 +38,9 @@ class Published:
         if dates is None:
             return scan(self.store, files, schema)
         wanted = {*dates, None}
-        chosen = [file for file in files if file.date in wanted] or files[:1]
-        return scan(self.store, chosen, schema).filter(pl.col("date").is_in(list(dates)))
+        chosen = [file for file in files if file.date in wanted]
+        rows = scan(self.store, chosen or files[:1], schema)
+        return rows if chosen and chosen[0].date else rows.filter(pl.col("date").is_in(list(dates)))
 
     def _union_schema(self, files: Sequence[StoredFile]) -> pl.Schema:
         """Mined factors change once a year, and a table's columns with them."""
