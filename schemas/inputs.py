@@ -7,9 +7,8 @@ import polars as pl
 import polars.selectors as cs
 
 from factorglass.errors import InputError
-from factorglass.market.tables import INPUT_TABLES
-from factorglass.readers.adjusted import PRICES
-from factorglass.readers.bars import RANGE_SLACK, SHARES
+from factorglass.market.tables import INPUT_TABLES, PRICES, SHARES
+from factorglass.readers.bars import RANGE_SLACK
 from factorglass.readers.tidy import SNAPSHOT, sums_to
 from schemas.contract import enforce, rule
 

@@ -10,6 +10,8 @@ from factorglass.arrays import Days, Flags, Floats, Ints
 from factorglass.market.market import Market
 
 HALF_TICK = 0.005
+# Where prices are estimates, a day at one price is locked if it moves by this much of the limit.
+_MOST_OF_THE_LIMIT = 0.8
 
 
 class Board(IntEnum):
@@ -100,16 +102,25 @@ def limit_ratio(market: Market) -> Floats:
     return ratio
 
 
+def _is_rough(market: Market) -> Flags:
+    """Where the close isn't the traded one to the tick: it is marked as estimated, or lies between ticks."""
+    fen = market.bar("close") * 100
+    between_ticks = np.abs(fen - np.rint(fen)) > 1e-6 * fen
+    return between_ticks | (market.bar("estimated") == 1) if market.has("bars.estimated") else between_ticks
+
+
 def limit_prices(market: Market) -> tuple[Floats, Floats]:
     """The lower and the upper limit price, each of shape (days, stocks), NaN where there is none.
 
     Supplied `limit_down` and `limit_up` come first. Otherwise the limit is `pre_close` (or the previous
-    close, moved by any step in `adj_factor`) times 1 ± the ratio, rounded half up to the fen.
+    close, moved by any step in `adj_factor`) times 1 ± the ratio, rounded half up to the fen. Estimated
+    prices are too rough for that, and have none.
     """
     reference = market.bar("pre_close")
     reference = np.where(np.isnan(reference), market.previous("close") / market.adjustment, reference)
     # Whole numbers are exact in a float, which also keeps the NaN.
     fen, percent = np.rint(reference * 100), np.rint(limit_ratio(market) * 100)
+    fen[_is_rough(market)] = np.nan
 
     def limit(column: str, share: Floats) -> Floats:
         computed = np.floor((fen * share + 50) / 100) / 100
@@ -123,9 +134,17 @@ def limit_prices(market: Market) -> tuple[Floats, Floats]:
 def locked(market: Market) -> tuple[Flags, Flags]:
     """Where a stock traded all day at its lower limit, and at its upper one; shape (days, stocks).
 
-    Without `high` and `low`, a close at the limit counts as locked.
+    Without `high` and `low`, a close at the limit counts as locked. Estimated prices have no limit
+    price, so their return is set against the limit.
     """
     down, up = limit_prices(market)
     close = market.bar("close")
     moved = market.bar("high") - market.bar("low") >= HALF_TICK
-    return ~moved & (close < down + HALF_TICK), ~moved & (close > up - HALF_TICK)
+    at_lower, at_upper = close < down + HALF_TICK, close > up - HALF_TICK
+    if (rough := _is_rough(market) & np.isnan(up)).any():
+        share = market.returns / limit_ratio(market)
+        # Without a range, a day that merely closes near the limit would pass too.
+        needed = np.where(np.isnan(market.bar("high") - market.bar("low")), 0.98, _MOST_OF_THE_LIMIT)
+        at_lower |= rough & (share < -needed)
+        at_upper |= rough & (share > needed)
+    return ~moved & at_lower, ~moved & at_upper

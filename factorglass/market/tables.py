@@ -17,6 +17,8 @@ BALANCE_ITEMS = (
     *("total_assets", "total_liab", "equity", "current_assets", "current_liab", "noncurrent_liab"),
     *("money", "inventory"),
 )
+PRICES = ("open", "high", "low", "close", "pre_close", "limit_up", "limit_down")
+SHARES = ("total_shares", "float_shares", "free_shares")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ INPUT_TABLES = {
             "code": pl.String,
             "date": pl.Date,
             **_numbers("open", "high", "low", "close", "pre_close", "volume", "amount", "adj_factor"),
-            **_numbers("total_shares", "float_shares", "free_shares", "limit_up", "limit_down"),
+            **_numbers(*SHARES, "limit_up", "limit_down"),
             "is_st": pl.Boolean,
         },
         required=("code", "date", "close"),

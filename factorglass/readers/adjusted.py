@@ -1,44 +1,73 @@
-"""Recover traded prices from adjusted ones.
+"""Recover traded prices from adjusted ones, each day from that day and those before it.
 
 Volume and amount stay as traded when prices are adjusted, so amount over volume shows the traded level. A
-vendor either scales prices (adjusted = factor * traded), which keeps returns, or also subtracts dividends
-(adjusted = slope * traded - shift), which distorts them. Both are undone here, stock by stock.
+vendor either scales prices (adjusted = slope * traded), which keeps returns, or also subtracts dividends
+(adjusted = slope * traded - shift), which distorts them. Later days may get a file refused, but change no
+value. Bars here are sorted by STOCK and date.
 """
 
 import numpy as np
 import polars as pl
 
+from factorglass.market.tables import PRICES
 from factorglass.readers.log import Log
-from factorglass.readers.units import STOCK, close, slack, strays, vwap
+from factorglass.readers.units import STOCK, close, is_off_tick, slack, strays, vwap
 
-PRICES = ("open", "high", "low", "close", "pre_close", "limit_up", "limit_down")
-_GROUP = "__group__"
 _SCALED = (
-    "Prices are adjusted. Returns are as given; traded prices were recovered from amount over volume, mostly "
-    "to the tick if the file has four decimals, else too roughly (about 1%) to tell a close at a price limit"
+    "Prices are adjusted. Returns are as given, and traded prices were recovered from amount over volume"
 )
 _SHIFTED = (
-    "Prices have dividends subtracted, which distorts returns. Traded prices and returns were estimated from "
-    "amount over volume, too roughly (about 1%) to tell a close at a price limit"
+    "Prices have dividends subtracted, which distorts returns. They were estimated from amount over volume"
 )
-slope, typical, mean_price = pl.col("slope"), pl.col("typical"), pl.col("mean_price")
+# Fewer strays than this in a year are mistakes in the amounts.
+_STRAYS, _YEAR = 3, 250
+# A stock counts as adjusted for this many days after the last sign of it.
+_MEMORY = 120
+slope, shift, typical, mean_price = pl.col("slope"), pl.col("shift"), pl.col("typical"), pl.col("mean_price")
+factor = pl.col("adj_factor")
 
 
-def is_adjusted(bars: pl.DataFrame) -> pl.Expr:
-    """True on every row of a stock whose mean price strays for good: a few odd days don't count."""
-    odd = strays(bars.columns)
-    days = odd.sort_by("date").drop_nulls()
-    widespread = bool(bars.select(odd.mean() > 0.2).item())
-    lasting = days.head(3).all() | days.tail(3).all() | ((days.mean() > 0.2) & (days.sum() > 2))
-    # A small dividend moves the mean price out of the range only on quiet days.
-    hinted = days.any() & (((close - close.round(3)).abs() > 1e-6).mean() > 0.2)
-    hinted |= (days.mean() > 0.01) & (days.sum() > 2)
-    if "pre_close" in bars:
-        # Only traded prices drop on an ex-rights day.
-        hinted &= ~(pl.col("pre_close").sort_by("date") < 0.997 * close.sort_by("date").shift()).any()
-    elif "adj_factor" in bars:
-        hinted = pl.lit(False)
-    return ((lasting & (days.len() >= (1 if widespread else 3))) | hinted).fill_null(False).over(STOCK)
+def _recent(holds: pl.Expr, days: int) -> pl.Expr:
+    """On how many of the last `days` it holds."""
+    total = holds.fill_null(False).cum_sum()
+    return total - total.shift(days, fill_value=0)
+
+
+def is_adjusted(columns: list[str], labelled: pl.Expr, widespread: pl.Expr) -> pl.Expr:
+    """True where the days so far show that a stock's prices are adjusted: a few odd days don't.
+
+    `labelled` marks the rows of files that call themselves adjusted, and `widespread` the days on which the
+    mean price strays for many of the stocks.
+    """
+    odd = strays(columns)
+    lasting = odd & (_recent(odd.forward_fill(), _STRAYS) == _STRAYS)
+    # A small dividend moves the mean price out of the range only on quiet days, and always to one side.
+    gap = vwap / close - 1
+    for side in (gap.is_between(0, 0.1), gap.is_between(-0.1, 0)):
+        lasting |= odd & (_recent(odd & side, _YEAR) >= _STRAYS)
+    # Only traded prices drop on an ex-rights day and fit their range on both sides of it.
+    ex_rights = pl.lit(False)
+    if "pre_close" in columns:
+        ex_rights |= pl.col("pre_close") < 0.997 * close.shift() - 0.011
+    if "adj_factor" in columns:
+        ex_rights |= factor > 1.003 * factor.shift()
+    is_raw = (ex_rights & ~odd & ~odd.shift() & ~is_off_tick(close)).fill_null(False).cum_max()
+    has_strayed = odd.fill_null(False).cum_max()
+    signs = (labelled | (has_strayed & is_off_tick(close)) | lasting) & ~is_raw
+    from_the_start = has_strayed & odd.fill_null(True).cum_min() & widespread
+    return ((_recent(signs, _MEMORY) > 0) | from_the_start).over(STOCK)
+
+
+def is_multiplied(columns: list[str]) -> pl.Expr:
+    """True where most of the days so far that can tell show prices multiplied by `adj_factor`."""
+    votes = strays(columns).cast(pl.Int32) - strays(columns, vwap * factor).cast(pl.Int32)
+    votes = votes.fill_null(0) + divides_onto_ticks().fill_null(False).cast(pl.Int32)
+    return (votes.cum_sum() > 0).over(STOCK)
+
+
+def divides_onto_ticks() -> pl.Expr:
+    traded = close / factor
+    return is_off_tick(close) & ((traded - traded.round(2)).abs() < 1e-4)
 
 
 def rescaled(bars: pl.DataFrame, scale: pl.Expr) -> pl.DataFrame:
@@ -51,13 +80,47 @@ def on_ticks(price: pl.Expr, within: float) -> pl.Expr:
     return pl.when((price - price.round(2)).abs() <= within * price).then(price.round(2)).otherwise(price)
 
 
-def recovered(bars: pl.DataFrame, subtracted: bool, log: Log) -> pl.DataFrame:
-    """Adjusted `bars` as traded prices and each day's `return`. Days without trades are dropped."""
-    ranged = {"low", "high"} <= set(bars.columns)
-    rows = log.keep(bars, vwap.is_not_null(), "adjusted prices of days without trades").sort(*STOCK, "date")
+def recovered(
+    bars: pl.DataFrame, adjusted: pl.Series, subtracted: bool, log: Log
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The bars that stand as given; and the `adjusted` ones as traded, with `return` and `estimated`."""
+    rows = bars.with_columns(adjusted=adjusted)
+    rows = log.keep(rows, vwap.is_not_null() | ~pl.col("adjusted"), "adjusted prices of days without trades")
+    # The day after the last adjusted one needs its return too, since the close before it has changed.
+    changes = (pl.col("adjusted") | pl.col("adjusted").shift(fill_value=False)).over(STOCK)
+    rows = rows.with_columns(changes=changes)
+    given = rows.filter(~pl.col("changes")).select(bars.columns)
+    rows = _with_bounds(rows.filter(vwap.is_not_null() & pl.col("adjusted").any().over(STOCK)), subtracted)
+    rows = _with_shifts(_with_scales(rows))
+    _refuse_unrelated(rows, log)
+
+    is_shifted = pl.col("adjusted") & pl.col("shifted")
+    before = pl.coalesce(*(["pre_close"] if "pre_close" in rows else []), close.shift().over(STOCK))
+    stated = [pl.col("return")] if "return" in rows else []
+    move = pl.when(is_shifted & (shift != 0)).then((close + shift) / (before + shift) - 1)
     rows = rows.with_columns(
-        pl.struct(STOCK).rle_id().alias(_GROUP),
-        typical=pl.mean_horizontal(name for name in PRICES[:4] if name in bars),
+        pl.coalesce(move, *stated, close / before - 1).alias("return"),
+        estimated=pl.when(pl.col("adjusted") & (is_shifted | ~pl.col("exact"))).then(True),
+        **{
+            name: pl.when("adjusted").then(on_ticks((pl.col(name) + shift) / slope, 0.005)).otherwise(name)
+            for name in PRICES
+            if name in rows
+        },
+    ).filter("changes")
+    log.tally(_SCALED, rows.filter(pl.col("adjusted") & ~is_shifted))
+    log.tally(_SHIFTED, rows.filter(is_shifted))
+    columns = [
+        name for name in bars.columns if name not in ("return", "estimated", "pre_close", "adj_factor")
+    ]
+    return given, rows.select(*columns, "return", "estimated")
+
+
+def _with_bounds(rows: pl.DataFrame, subtracted: bool) -> pl.DataFrame:
+    """`rows` with the least and greatest factor that each day allows, and `shifted` once a shift shows."""
+    ranged = {"low", "high"} <= set(rows.columns)
+    rows = rows.with_columns(
+        first=pl.struct(STOCK).is_first_distinct(),
+        typical=pl.mean_horizontal(name for name in PRICES[:4] if name in rows),
         mean_price=vwap,
         bottom=(pl.coalesce("low", close) if ranged else close) - 0.005,
         top=(pl.coalesce("high", close) if ranged else close) + 0.005,
@@ -66,13 +129,48 @@ def recovered(bars: pl.DataFrame, subtracted: bool, log: Log) -> pl.DataFrame:
     )
     # A true factor only rises. One that keeps falling as the price does has dividends subtracted in it.
     floor = pl.col("least").rolling_min(2).rolling_max(20, min_samples=1)
-    falls = ((pl.col("greatest") < 0.995 * floor).mean() > 0.05).fill_null(False) & ranged
-    shifted = rows.select((falls | (pl.col("bottom").min() <= 0) | subtracted).over(_GROUP)).to_series()
-    log.tally(_SCALED, rows.filter(~shifted))
-    log.tally(_SHIFTED, rows.filter(shifted))
-    kinds = ((rows.filter(~shifted), _unscaled), (rows.filter(shifted), _unshifted))
-    columns = [name for name in bars.columns if name not in ("return", "pre_close")]
-    return pl.concat([undo(part, log).select(*columns, "return") for part, undo in kinds if part.height])
+    falls = (pl.col("greatest") < 0.995 * floor).fill_null(False).cum_sum()
+    shown = ((falls >= _STRAYS) & (falls > 0.05 * close.cum_count()) & ranged) | (pl.col("bottom") <= 0)
+    return rows.with_columns(shifted=(shown | subtracted).cum_max().over(STOCK))
+
+
+def _matrix(rows: pl.DataFrame, *columns: str | pl.Expr) -> np.ndarray:
+    return np.array(rows.select(columns).to_numpy(), order="C")
+
+
+def _with_scales(rows: pl.DataFrame) -> pl.DataFrame:
+    """`rows` with the `slope` that they have if they are only scaled, and whether it is `exact`."""
+    if rows["shifted"].all():
+        return rows.with_columns(slope=typical / mean_price, shift=0.0, exact=False)
+    from factorglass.readers.recovery import traded_closes
+
+    prices = [pl.coalesce(name, close).alias(name) for name in ("close", *PRICES[:3]) if name in rows]
+    rounding = pl.lit(0.0)
+    for digits in (5, 4, 3, 2):
+        has_no_more = pl.all_horizontal((price - price.round(digits)).abs() < 1e-9 for price in prices)
+        rounding = pl.when(has_no_more.cum_min().over(STOCK)).then(1.05 * 10.0**-digits).otherwise(rounding)
+    traded, exact = traded_closes(
+        rows["first"].to_numpy(writable=True),
+        _matrix(rows, *prices),
+        _matrix(rows, pl.col("least").clip(lower_bound=1e-9), typical / mean_price, "greatest"),
+        rows.select(rounding).to_series().to_numpy(writable=True),
+    )
+    # A close alone lies on some tick whatever the factor.
+    return rows.with_columns(slope=close / pl.Series(traded), shift=0.0, exact=exact & (len(prices) > 2))
+
+
+def _with_shifts(rows: pl.DataFrame) -> pl.DataFrame:
+    """`rows` with the `slope` and `shift` of those that are shifted."""
+    if not rows["shifted"].any():
+        return rows
+    from factorglass.readers.recovery import slopes_and_shifts
+
+    days = _matrix(rows, "typical", "bottom", "top", "mean_price", slack)
+    found = slopes_and_shifts(rows["first"].to_numpy(writable=True), days)
+    return rows.with_columns(
+        pl.when("shifted").then(pl.Series(values)).otherwise(name).alias(name)
+        for name, values in zip(("slope", "shift"), found, strict=True)
+    )
 
 
 def _refuse_unrelated(rows: pl.DataFrame, log: Log) -> None:
@@ -82,8 +180,8 @@ def _refuse_unrelated(rows: pl.DataFrame, log: Log) -> None:
     day_range = ((pl.col("top") - pl.col("bottom")) / slope / mean_price).median()
     beyond_chance = pl.when(pl.len() > 30).then(0.005).when(pl.len() > 4).then(0.03 + day_range)
     unrelated = (gap > beyond_chance) & (gap > 0.95 * move.abs().median())
-    absurd = ~mean_price.median().is_between(0.01, 1e6) | (slope.last() < 0.02) | (slope.min() <= 0)
-    wrong = rows.filter((unrelated.fill_null(False) | absurd).over(_GROUP))
+    absurd = ~mean_price.median().is_between(0.01, 1e6) | (slope.last() < 0.02)
+    wrong = rows.filter((unrelated.fill_null(False) | absurd).over(STOCK))
     if wrong.height:
         row = wrong.row(0, named=True)
         raise log.error(
@@ -92,73 +190,3 @@ def _refuse_unrelated(rows: pl.DataFrame, log: Log) -> None:
             f"close of {row['close']:.6g}, and neither other units nor an adjustment explain it. State the "
             "units in the header, as in volume(lots), or under `vendors` in a recipe.",
         )
-
-
-def _unscaled(rows: pl.DataFrame, log: Log) -> pl.DataFrame:
-    from factorglass.readers.ticks import traded_closes
-
-    rows = rows.with_columns(slope=typical / mean_price)
-    _refuse_unrelated(rows, log)
-    rounding = pl.lit(0.0)
-    for digits in (5, 4, 3, 2):
-        has_no_more = ((close - close.round(digits)).abs() < 1e-9).all().over(_GROUP)
-        rounding = pl.when(has_no_more).then(1.05 * 10.0**-digits).otherwise(rounding)
-    prices = [
-        pl.coalesce(name, close).alias(name) for name in ("close", "open", "high", "low") if name in rows
-    ]
-    traded = traded_closes(
-        rows[_GROUP].is_first_distinct().to_numpy(writable=True),
-        np.array(rows.select(prices).to_numpy(), order="C"),
-        np.array(rows.select("least", "slope", "greatest").to_numpy(), order="C"),
-        rows.select(rounding).to_series().to_numpy(writable=True),
-    )
-    stated = [close / pl.col("pre_close") - 1] if "pre_close" in rows else []
-    stated += [pl.col("return")] if "return" in rows else []
-    rows = rows.with_columns(pl.coalesce(*stated, close / close.shift().over(_GROUP) - 1).alias("return"))
-    rows = rescaled(rows, pl.Series(traded) / close)
-    return rows.with_columns(on_ticks(pl.col(name), 0.005) for name in PRICES if name in rows)
-
-
-def _moves_ratio(lag: int) -> pl.Expr:
-    """Adjusted against traded moves, where the move is large enough to measure."""
-    return pl.when(mean_price.diff(lag).abs() > 0.015 * mean_price).then(
-        typical.diff(lag) / mean_price.diff(lag)
-    )
-
-
-def _with_slopes(rows: pl.DataFrame) -> pl.DataFrame:
-    """`rows` with a `slope` that is constant within each `spell` between splits."""
-    # The slope changes only when shares are split, and then the traded price drops alone.
-    drop = typical.diff() / slope - mean_price.diff()
-    ratio = typical / mean_price
-    splits = (drop > 0.045 * mean_price) | (
-        (ratio / ratio.shift() > 1.045) & (mean_price.pct_change() < -0.12)
-    )
-    rows = rows.with_columns(spell=splits.fill_null(True).over(_GROUP).cum_sum())
-    measured = pl.when(_moves_ratio(10).count() >= 15).then(_moves_ratio(10).median())
-    rows = rows.with_columns(slope=measured.over("spell"))
-    # A spell too short to measure borrows its neighbour's shift, which a split leaves as it was.
-    rows = rows.with_columns(shift=(slope * mean_price - typical).median().over("spell"))
-    rows = rows.with_columns(pl.col("shift").backward_fill().forward_fill().over(_GROUP))
-    borrowed = ((typical + pl.col("shift")) / mean_price).median()
-    # With nothing to measure at all, a price near the traded one is taken to have had no split since.
-    guess = pl.when((ratio.median() - 1).abs() < 0.15).then(1.0).otherwise(ratio.median())
-    found = pl.coalesce(slope, pl.when(borrowed > 0).then(borrowed), guess)
-    unsplit = ((found - 1).abs() < 0.04) | ((ratio.median() - 1).abs() < 0.04)
-    return rows.with_columns(slope=pl.when(unsplit).then(1.0).otherwise(found).over("spell"))
-
-
-def _unshifted(rows: pl.DataFrame, log: Log) -> pl.DataFrame:
-    local = _moves_ratio(1).rolling_median(61, min_samples=15, center=True).forward_fill().backward_fill()
-    rows = rows.with_columns(slope=local.fill_null(typical / mean_price).over(_GROUP))
-    _refuse_unrelated(rows, log)
-    rows = _with_slopes(rows)
-    scaled = slope * mean_price
-    shift = (scaled - typical).rolling_median(11, min_samples=1, center=True).over("spell")
-    rows = rows.with_columns(shift=shift.clip(scaled - pl.col("top"), scaled - pl.col("bottom")))
-    shift = pl.when((slope != 1) | (pl.col("shift").abs() > 0.003 * mean_price)).then("shift").otherwise(0.0)
-    before = pl.coalesce(*(["pre_close"] if "pre_close" in rows else []), close.shift().over(_GROUP))
-    return rows.with_columns(
-        ((close + shift) / (before + shift) - 1).alias("return"),
-        *(((pl.col(name) + shift) / slope).round(2) for name in PRICES if name in rows),
-    )

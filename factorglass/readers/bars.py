@@ -4,7 +4,16 @@ import re
 
 import polars as pl
 
-from factorglass.readers.adjusted import PRICES, is_adjusted, on_ticks, recovered, rescaled
+from factorglass.market.tables import PRICES, SHARES
+from factorglass.readers.adjusted import (
+    divides_onto_ticks,
+    factor,
+    is_adjusted,
+    is_multiplied,
+    on_ticks,
+    recovered,
+    rescaled,
+)
 from factorglass.readers.layout import Layout
 from factorglass.readers.log import FILE, LINE, Log
 from factorglass.readers.units import (
@@ -18,13 +27,11 @@ from factorglass.readers.units import (
     with_fitting_units,
 )
 
-SHARES = ("total_shares", "float_shares", "free_shares")
 _SAYS_ADJUSTED = re.compile(r"(?i)[qh]fq|[前后]复权|(?<!un)(?<!non)adjusted")
 # Vendors round each price of a day on its own, so one may stray a little outside the day's range.
 RANGE_SLACK = 0.011
 _RARE = 0.01
 _FLOAT32_NOISE = 3e-7
-factor = pl.col("adj_factor")
 
 
 def has_st(name: pl.Expr) -> pl.Expr:
@@ -90,9 +97,10 @@ def _with_ingredients_used(bars: pl.DataFrame, layout: Layout, log: Log) -> pl.D
 
 def _without_noise(bars: pl.DataFrame) -> pl.DataFrame:
     """Prices that have been through float32, as Yahoo's and Qlib's have, back on their ticks."""
-    if not _anywhere(bars, close != close.round(2)):
-        return bars
-    return bars.with_columns(on_ticks(pl.col(name), _FLOAT32_NOISE) for name in PRICES if name in bars)
+    prices = [name for name in PRICES if name in bars]
+    found = bars.lazy().select(((pl.col(prices) * 100).round() / 100 != pl.col(prices)).any())
+    noisy = [values.name for values in found.collect(engine="streaming") if values.item()]
+    return bars.with_columns(on_ticks(pl.col(name), _FLOAT32_NOISE) for name in noisy)
 
 
 def _without_bad_ticks(bars: pl.DataFrame, log: Log) -> pl.DataFrame:
@@ -121,22 +129,27 @@ def with_own_pre_close(bars: pl.DataFrame, *stock: str | pl.Expr) -> pl.DataFram
     return bars.with_columns(pre_close=pl.coalesce(*(["pre_close"] if "pre_close" in bars else []), before))
 
 
+def _is_labelled(bars: pl.DataFrame, log: Log) -> pl.Expr:
+    """True on the rows of files whose name or title says that they are adjusted, and that have no factor."""
+    names = (f"{source.path.name} {source.title}" for source in log.sources)
+    called = [file for file, name in enumerate(names) if _SAYS_ADJUSTED.search(name)]
+    return pl.col(FILE).is_in(called) if called and "adj_factor" not in bars else pl.lit(False)
+
+
 def _by_their_labels(bars: pl.DataFrame, log: Log) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Split bars that have no amount to check against: the rest, and those whose file says it is adjusted."""
-    sources = {file: log.sources[file] for file in bars[FILE].unique()}
-    called = [file for file, s in sources.items() if _SAYS_ADJUSTED.search(f"{s.path.name} {s.title}")]
-    if not called or "adj_factor" in bars:
+    labelled = _is_labelled(bars, log)
+    if not (adjusted := bars.filter(labelled)).height:
         return bars, bars.clear()
-    adjusted = bars.filter(pl.col(FILE).is_in(called))
     log.tally(
         "Prices are adjusted and there is no amount to recover traded ones from. Returns are right; market "
-        "values, price limits and lots are unavailable, so share counts were left out",
+        "values and lots are unavailable, so share counts were left out",
         adjusted,
     )
     adjusted = with_own_pre_close(adjusted, series_of(adjusted), "code")
-    adjusted = adjusted.with_columns((close / pl.col("pre_close") - 1).alias("return"))
+    adjusted = adjusted.with_columns((close / pl.col("pre_close") - 1).alias("return"), estimated=True)
     unusable = (*SHARES, "turnover", "total_mv", "float_mv", "pre_close")
-    return bars.filter(~pl.col(FILE).is_in(called)), adjusted.drop(unusable, strict=False)
+    return bars.filter(~labelled), adjusted.drop(unusable, strict=False)
 
 
 def traded_bars(bars: pl.DataFrame, layout: Layout, log: Log) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -152,25 +165,33 @@ def traded_bars(bars: pl.DataFrame, layout: Layout, log: Log) -> tuple[pl.DataFr
         bars = _without_bad_ticks(_without_noise(bars), log)
     if not {"volume", "amount"} <= set(bars.columns):
         return _by_their_labels(bars, log)
-    odd = strays(bars.columns)
-    if not _anywhere(bars, odd):
+    return _by_their_amounts(bars, layout, log)
+
+
+def _by_their_amounts(bars: pl.DataFrame, layout: Layout, log: Log) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Split bars by whether amount over volume fits their prices: those that stand, and those recovered."""
+    odd, labelled = strays(bars.columns), _is_labelled(bars, log)
+    doubtful = odd | (divides_onto_ticks() if "adj_factor" in bars else labelled)
+    if not _anywhere(bars, doubtful):
         return bars, bars.clear()
     bars = bars.with_columns(series_of(bars).alias(SERIES))
     if bars.select(odd.mean() > 0.5).item() or _anywhere(bars, odd & (vwap > 50 * close)):
         bars = with_fitting_units(bars, layout.units, log)
-    suspects = pl.col("code").is_in(bars.filter(odd)["code"].unique().implode()) & close.is_not_null()
-    others, bars = bars.filter(~suspects), bars.filter(suspects)
-    if "adj_factor" in bars:
-        multiplied = (strays(bars.columns, vwap * factor).mean() < odd.mean() / 2).over(STOCK)
-        log.tally("Divided prices by adj_factor, which they came multiplied by", bars.filter(multiplied))
-        bars = rescaled(bars, pl.when(multiplied).then(1 / factor).otherwise(1.0))
-    adjusted = bars.select(is_adjusted(pl.concat([others, bars]))).to_series()
-    stated = pl.concat([others, bars.filter(~adjusted)]).sort(FILE, LINE)
-    log.tally("Amount over volume lies outside the day's range; kept as given", stated.filter(odd))
-    if not adjusted.any():
-        return stated, stated.clear()
-    subtracted = layout.vendor.prices == "dividends_subtracted"
-    return stated, recovered(bars.filter(adjusted).drop("adj_factor", strict=False), subtracted, log)
+    suspects = pl.col("code").is_in(bars.filter(doubtful)["code"].unique().implode()) & close.is_not_null()
+    others, rows = bars.filter(~suspects), bars.filter(suspects).sort(*STOCK, "date")
+    if "adj_factor" in rows:
+        multiplied = is_multiplied(rows.columns)
+        log.tally("Divided prices by adj_factor, which they came multiplied by", rows.filter(multiplied))
+        rows = rescaled(rows, pl.when(multiplied).then(1 / factor).otherwise(1.0))
+    days = rows.group_by("date").agg(odd=odd.sum()).join(bars["date"].value_counts(), on="date")
+    widespread = pl.col("date").is_in(days.filter(pl.col("odd") > 0.2 * pl.col("count"))["date"].implode())
+    adjusted = rows.select(is_adjusted(rows.columns, labelled, widespread)).to_series()
+    found = rows.clear()
+    if adjusted.any():
+        rows, found = recovered(rows, adjusted, layout.vendor.prices == "dividends_subtracted", log)
+    rows = rows.sort(FILE, LINE)
+    log.tally("Amount over volume lies outside the day's range; kept as given", rows.filter(odd))
+    return pl.concat([others, rows]), found
 
 
 def with_derived(bars: pl.DataFrame, log: Log) -> pl.DataFrame:

@@ -5,9 +5,9 @@ from datetime import date
 
 import polars as pl
 
-from factorglass.market.tables import INPUT_TABLES
+from factorglass.market.tables import INPUT_TABLES, PRICES
 from factorglass.readers import bases
-from factorglass.readers.adjusted import PRICES, on_ticks
+from factorglass.readers.adjusted import on_ticks
 from factorglass.readers.bars import with_own_pre_close
 from factorglass.readers.combine import in_order
 from factorglass.readers.messages import count, some
@@ -131,13 +131,22 @@ def _merged_bars(old: pl.DataFrame | None, reading: Reading, notes: list[str]) -
     if reading.recovered is not None:
         new = _deferring(new, old, reading.recovered)
     if "adj_factor" not in new or "adj_factor" not in old:
-        return _overlaid("bars", old, new)
-    rows, rescaled = bases.spliced(
-        _overlaid("bars", bases.marked(old, pl.lit(0)), bases.marked(new, pl.lit(1)))
-    )
+        return _overlaid_bars(old, new)
+    rows, rescaled = bases.spliced(_overlaid_bars(bases.marked(old, pl.lit(0)), bases.marked(new, pl.lit(1))))
     if len(rescaled):
         notes.append(f"bars: put adj_factor on the stored basis for {some(rescaled)}.")
     return _on_stored_basis(rows, old)
+
+
+def _overlaid_bars(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """`new` over `old`, where `estimated` goes with the close that wins."""
+    if "close" not in new or "estimated" not in {*old.columns, *new.columns}:
+        return _overlaid("bars", old, new)
+    mark = pl.col("estimated").fill_null(False) if "estimated" in new else False
+    rows = _overlaid(
+        "bars", old, new.with_columns(estimated=pl.when(pl.col("close").is_not_null()).then(mark))
+    )
+    return rows.with_columns(estimated=pl.when("estimated").then(True))
 
 
 def _rebased(new: pl.DataFrame, old: pl.DataFrame) -> pl.Series:

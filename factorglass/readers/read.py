@@ -142,6 +142,16 @@ def _bars(parts: list[Part], log: Log) -> tuple[pl.DataFrame, pl.DataFrame, pl.D
             "Bars have no pre_close or adj_factor, so dividends and splits count as losses if they are raw."
         )
     recovered = bars.filter(_RECOVERED).select("date", "code") if _RECOVERED in bars else None
+    if recovered is not None:
+        # The mark goes with the close that won.
+        bars = bars.with_columns(estimated=pl.when(_RECOVERED).then("estimated"))
+        if estimates := bars["estimated"].sum():
+            log.note(
+                f"Marked {count(int(estimates), 'bar')} as `estimated`. Their limit prices are unavailable, "
+                "so only a day at one price that moves by about the limit counts as locked."
+            )
+        else:
+            bars = bars.drop("estimated")
     columns = [name for name in TABLES["bars"].columns if name in bars]
     return bars.select(columns), priceless.select(columns), recovered
 

@@ -31,6 +31,11 @@ vwap = pl.when((volume > 0) & (amount > 0)).then(amount / volume)
 slack = 0.003 + 50 / volume.clip(lower_bound=250)
 
 
+def is_off_tick(price: pl.Expr) -> pl.Expr:
+    """True for a price with more than three decimals, which no exchange quotes."""
+    return (price - price.round(3)).abs() > 1e-6 * price
+
+
 def strays(columns: Collection[str], mean_price: pl.Expr = vwap) -> pl.Expr:
     """True where the day's mean price lies outside its range, and null on days without trades."""
     low, high = (
@@ -43,11 +48,12 @@ def with_fitting_units(bars: pl.DataFrame, declared: Mapping[str, float], log: L
     """`bars` with volume and amount rescaled where other units make the mean price fit the day's range.
 
     Only the latest days vote, since forward-adjusted prices are the traded ones there. One stock's backward
-    factor can be 10 or 100 by chance, so a stock follows the majority unless its own days show lots.
+    factor can be 10 or 100 by chance, so prices must be on ticks, and a stock follows the majority unless its
+    own days show lots.
     """
     power = (vwap / close).log10().round()
     recent = pl.col("date").rank("ordinal", descending=True).over(STOCK) <= _RECENT_DAYS
-    fits = ~strays(bars.columns, vwap / 10**power)
+    fits = ~strays(bars.columns, vwap / 10**power) & (~is_off_tick(close) | (power != -1))
     votes = (
         bars.lazy()
         .filter(vwap.is_not_null())

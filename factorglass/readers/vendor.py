@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,11 @@ from factorglass.market.tables import INPUT_TABLES, InputTable
 from factorglass.readers.cells import word
 
 _LEVELS = dict.fromkeys(("level1", "level2", "level3"), pl.String)
-# Two tables are read only to complete others: is_st in `bars`, and the levels of `industry`.
+_BARS = INPUT_TABLES["bars"]
 TABLES = INPUT_TABLES | {
+    # Only bars that were worked out from adjusted prices have this column.
+    "bars": replace(_BARS, columns={**_BARS.columns, "estimated": pl.Boolean}),
+    # Two tables are read only to complete others: is_st in `bars`, and the levels of `industry`.
     "names": InputTable(
         {"code": pl.String, "name": pl.String, "start": pl.Date},
         required=("code", "name", "start"),

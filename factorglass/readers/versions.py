@@ -49,7 +49,9 @@ def versions(rows: pl.DataFrame, log: Log) -> tuple[pl.DataFrame, pl.DataFrame]:
         rows = rows.with_columns(announced.fill_null(pl.col("fallback_date")))
     rows = log.keep(rows, pl.col("period_end").dt.ordinal_day() != 1, "opening balances dated 1 January")
     early = (announced < pl.col("period_end")).fill_null(False)
-    rows = log.keep(rows, ~early | early.all().over(PERIOD), "versions announced before their period ended")
+    # A later restatement mustn't decide whether the report was there by its deadline.
+    on_time = (~early & (_known_on <= _deadline)).any().over(PERIOD)
+    rows = log.keep(rows, ~early | ~on_time, "versions announced before their period ended")
     log.tally("Ignored announcement dates before the period's end", rows.filter(early))
     rows = rows.with_columns(pl.when(~early).then(announced))
     rows = _dated_by(rows, _first_reports(rows))

@@ -4,9 +4,12 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from factorglass.errors import InputError
+from factorglass.market.limits import limit_prices, locked
+from factorglass.market.market import Market
 from factorglass.readers import read_inputs
 
 PRICES = pl.col("open", "high", "low", "close")
+PRICE_NAMES = ("open", "high", "low", "close", "pre_close")
 
 
 @pytest.mark.parametrize("base", [0, -1], ids=["backward", "forward"])
@@ -21,17 +24,75 @@ def test_two_decimals_keep_returns_and_estimate_prices(read, raw, scaled, return
     np.testing.assert_allclose(bars["close"], raw["close"], rtol=0.015)
 
 
-def test_recovered_prices_ignore_later_days(read, scaled):
-    assert_frame_equal(read(scaled(-1, 2).head(200)), read(scaled(-1, 2)).head(200), check_exact=True)
+SUBTRACTING = [{"table": "bars", "needs": ["close"], "prices": "dividends_subtracted"}]
 
 
-def test_subtracted_dividends_are_put_back(read, history, raw, returns):
-    # Five more yuan have been paid out since the last day.
-    adjusted = raw.drop("pre_close").with_columns((PRICES * history["slope"] - history["shift"] - 5).round(2))
+@pytest.fixture(scope="module")
+def kinds(history, raw, scaled):
+    """The same bars under every kind of adjustment, with the vendors to read them by."""
+
+    def subtracted(paid_since):
+        prices = PRICES * history["slope"] - history["shift"] - paid_since
+        return raw.drop("pre_close").with_columns(prices.round(2))
+
+    odd_amounts = raw["amount"].clone().scatter([0, 70, 130, 131, 132, 210], 9e7)
+    late = scaled(-1, 2).slice(150).drop("pre_close")
+    return {
+        "forward": (scaled(-1, 4), ()),
+        "forward, two decimals": (scaled(-1, 2).drop("pre_close"), ()),
+        "forward, small dividend": (late, ()),
+        "backward": (scaled(0, 6), ()),
+        "backward, two decimals": (scaled(0, 2).drop("pre_close"), ()),
+        "backward, tenfold": (scaled(0, 9).with_columns((pl.col(*PRICE_NAMES) * 4.85).round(4)), ()),
+        "no range": (scaled(-1, 2).drop("open", "high", "low"), ()),
+        "multiplied": (scaled(0, 4).with_columns(history["adj_factor"]), ()),
+        "subtracted": (subtracted(5), SUBTRACTING),
+        "subtracted, unknown vendor": (subtracted(5), ()),
+        "subtracted, nothing paid since": (subtracted(0), SUBTRACTING),
+        "raw, odd amounts": (raw.drop("pre_close").with_columns(odd_amounts), ()),
+        "raw, in lots": (raw.with_columns(pl.col("volume") / 100), ()),
+        "raw, float32": (raw.cast({"open": pl.Float32}).rename({"code": "ticker"}), ()),
+    }
+
+
+@pytest.mark.parametrize("days", [1, 12, 61, 152, 241])
+def test_no_value_depends_on_later_days(read, kinds, days):
+    for kind, (bars, vendors) in kinds.items():
+        whole, cut = (read(rows, "bars.parquet", vendors) for rows in (bars, bars.head(days)))
+        both = pl.concat([whole.head(days), cut], how="diagonal")
+        assert both[: cut.height].equals(both[cut.height :]), kind
+
+
+def test_subtracted_dividends_are_put_back(read, kinds, raw, returns):
+    adjusted, vendors = kinds["subtracted"]
     assert np.abs(returns(adjusted) - returns(raw)).max() > 0.02
-    bars = read(adjusted)
-    np.testing.assert_allclose(returns(bars), returns(raw), atol=0.003)
-    np.testing.assert_allclose(bars["close"], raw["close"], rtol=0.015)
+    bars = read(adjusted, vendors=vendors)
+    np.testing.assert_allclose(returns(bars), returns(raw), atol=0.01)
+    np.testing.assert_allclose(returns(bars)[20:], returns(raw)[20:], atol=0.003)
+    np.testing.assert_allclose(bars["close"], raw["close"], rtol=0.01)
+    # An unknown vendor's prices are taken as scaled until a fall shows otherwise.
+    np.testing.assert_allclose(returns(read(adjusted))[20:], returns(raw)[20:], atol=0.003)
+
+
+def test_estimated_prices_have_no_limit_price_but_are_still_locked(read, raw):
+    last = raw.row(99, named=True)
+    limit = round(last["close"] * 1.1, 2)
+    day = raw[100].with_columns(**dict.fromkeys(("open", "high", "low", "close"), limit), volume=1e6)
+    traded = pl.concat([raw.head(100), day.with_columns(amount=1e6 * limit)]).drop("pre_close")
+    market = Market({"bars": read(traded.with_columns((PRICES * 0.137).round(2)))})
+    assert market.bar("estimated").all()
+    assert np.isnan(limit_prices(market)).all()
+    at_lower, at_upper = locked(market)
+    assert not at_lower.any()
+    assert np.flatnonzero(at_upper).tolist() == [100]
+
+
+def test_traded_prices_clear_the_mark_of_estimates(ingest, store, raw, scaled):
+    ingest(scaled(-1, 2).head(100))
+    ingest(raw.head(60))
+    assert store["bars"]["estimated"].to_list() == [None] * 60 + [True] * 40
+    ingest(scaled(-1, 2).head(100))
+    assert store["bars"]["estimated"].sum() == 40
 
 
 def test_a_negative_adjusted_close_is_refused(read):
@@ -58,6 +119,7 @@ def test_adjusted_prices_give_raw_ones_their_returns(save, tmp_path, raw, scaled
 def test_without_amounts_market_values_are_unavailable(save, raw, scaled, returns):
     reading = read_inputs([save("qfq.csv", scaled(-1, 6).drop("amount").with_columns(total_shares=1e9))])
     assert "total_shares" not in reading.tables["bars"]
+    assert reading.tables["bars"]["estimated"].all()
     assert "unavailable" in " ".join(reading.notes)
     np.testing.assert_allclose(returns(reading.tables["bars"]), returns(raw), atol=1.1e-4)
 
@@ -88,7 +150,7 @@ def test_a_vendors_rare_bad_open_is_blanked(read, raw):
 
 
 def test_one_odd_amount_changes_no_price(save, raw):
-    bars = raw.with_columns(raw["amount"].clone().scatter(0, 1e9))
+    bars = raw.with_columns(raw["amount"].clone().scatter(7, 1e9))
     reading = read_inputs([save("bars.csv", bars)])
     assert_frame_equal(reading.tables["bars"], bars)
     assert "outside the day's range; kept as given: 1 row" in reading.notes[-1]

@@ -93,6 +93,11 @@ def test_a_statement_announced_before_its_period_ended_stays_hidden(ingest, stor
     assert [revenue_on(store, date(2024, 8, day)) for day in (2, 3)] == [None, 5]
 
 
+def test_a_restatement_does_not_hide_the_report_before_it(ingest, store):
+    ingest(INCOME + "600000.SH,20240422,20240630,0,5\n600000.SH,20250303,20240630,1,6\n")
+    assert [revenue_on(store, day) for day in (date(2024, 8, 30), date(2024, 8, 31), TODAY)] == [None, 5, 6]
+
+
 @pytest.mark.parametrize("announced", ["20240803", ""])
 def test_an_undated_correction_counts_from_today(ingest, store, announced):
     original, corrected = (INCOME + f"600000.SH,{announced},20240630,1,{value}\n" for value in (5, 6))
