@@ -55,35 +55,55 @@ VALUE_RULES = {
 }
 
 
-def _distinct(key: list[str], rows: pl.DataFrame) -> pl.Expr:
-    """True where no other row has the same key."""
-    # Tables arrive sorted, and comparing neighbours proves that at a fraction of the cost of hashing.
+def _rises(key: list[str]) -> pl.Expr:
+    """True where the key is above that of the row before."""
     rises = pl.lit(False)
     for name in reversed(key):
         value, before = pl.col(name), pl.col(name).shift()
         rises = (value > before) | ((value == before) & rises)
-    if rows.select(rises.fill_null(False).slice(1).all()).item():
-        return pl.lit(True)
-    return pl.struct(key).is_unique()
+    return rises.fill_null(False).slice(1)
+
+
+def _rules(name: str, rows: pl.DataFrame) -> dict[str, pl.Expr]:
+    """The rules of the input table `name` that apply to the columns of `rows`."""
+    rules = [
+        (f"{column} has a value", pl.col(column).is_not_null()) for column in INPUT_TABLES[name].required
+    ]
+    rules += VALUE_RULES.get(name, [])
+    finite = {"numbers are finite": pl.all_horizontal(True, cs.float().is_finite().fill_null(True))}
+    return finite | {
+        text: holds for text, holds in rules if set(holds.meta.root_names()) <= set(rows.columns)
+    }
+
+
+def _doubtful_rules(name: str, rows: pl.DataFrame) -> dict[str, pl.Expr]:
+    """The rules that one pass over `rows` doesn't prove, at a fraction of the cost of a pass for each."""
+    rules = _rules(name, rows)
+    proofs = dict(rules)
+    if key := [column for column in INPUT_TABLES[name].key if column in rows]:
+        # Tables arrive sorted, and comparing neighbours is cheaper than hashing.
+        once = f"each ({', '.join(key)}) appears once"
+        rules[once], proofs[once] = pl.struct(key).is_unique(), _rises(key)
+    try:
+        proven = (
+            rows.lazy()
+            .select(holds.all().alias(text) for text, holds in proofs.items())
+            .collect(engine="streaming")
+        )
+    except pl.exceptions.PolarsError:  # a column of the wrong type, which the contract names
+        return rules
+    return {text: holds for text, holds in rules.items() if not proven[text].item()}
 
 
 def input_schema(name: str, rows: pl.DataFrame) -> pa.DataFrameSchema:
-    """The contract of the input table `name`, with the rules that apply to the columns of `rows`."""
+    """The contract of the input table `name`, with the rules that `rows` may break."""
     table = INPUT_TABLES[name]
-    present = set(rows.columns)
-    key = [column for column in table.key if column in present]
-    rules = [(f"{column} has a value", pl.col(column).is_not_null()) for column in table.required]
-    rules += VALUE_RULES.get(name, [])
-    rules = [(text, holds) for text, holds in rules if set(holds.meta.root_names()).issubset(present)]
-    if any(dtype.is_float() for dtype in rows.dtypes):
-        rules.insert(0, ("numbers are finite", pl.all_horizontal(cs.float().is_finite().fill_null(True))))
-    if key:
-        rules.append((f"each ({', '.join(key)}) appears once", _distinct(key, rows)))
     columns = {
         column: pa.Column(dtype, nullable=True, required=column in table.required)
         for column, dtype in table.columns.items()
     }
-    return pa.DataFrameSchema(columns, checks=[rule(text, holds) for text, holds in rules], name=name)
+    checks = [rule(text, holds) for text, holds in _doubtful_rules(name, rows).items()]
+    return pa.DataFrameSchema(columns, checks=checks, name=name)
 
 
 def validate_input(name: str, rows: pl.DataFrame) -> None:

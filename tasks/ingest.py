@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from configs.request import Request
 from factorglass.errors import InputError
 from factorglass.market.tables import Inputs
 from factorglass.readers import Reading, merge_inputs, read_inputs
@@ -18,7 +17,9 @@ from factorglass.store.manifest import INPUTS, Manifest
 from factorglass.store.snapshots import DIGESTS, input_tables, next_snapshot, put_input, require_intact
 from factorglass.store.store import Store
 from schemas.inputs import validate_input
-from tasks.request import check_request
+
+if TYPE_CHECKING:
+    from configs.request import Request
 
 SHANGHAI = ZoneInfo("Asia/Shanghai")
 
@@ -85,8 +86,10 @@ def commit(store: Store, staged: Staged) -> Manifest:
         return store.publish(next_snapshot(store, staged.base, staged.changed, simulated=simulated))
 
 
-def ingest_for(request: Request, paths: Sequence[Path]) -> tuple[Request, list[str]]:
+def ingest_for(request: "Request", paths: Sequence[Path]) -> tuple["Request", list[str]]:
     """Ingest the files only if the request can run on them. Returns it pinned to them, and the notes."""
+    from tasks.request import check_request  # brings in numba and every factor, which ingesting alone needn't
+
     store = Store(request.store)
     if not paths:
         snapshot = store.manifest(INPUTS)

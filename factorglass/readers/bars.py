@@ -98,7 +98,7 @@ def _with_ingredients_used(bars: pl.DataFrame, layout: Layout, log: Log) -> pl.D
 def _without_noise(bars: pl.DataFrame) -> pl.DataFrame:
     """Prices that have been through float32, as Yahoo's and Qlib's have, back on their ticks."""
     prices = [name for name in PRICES if name in bars]
-    found = bars.lazy().select(((pl.col(prices) * 100).round() / 100 != pl.col(prices)).any())
+    found = bars.lazy().select((pl.col(name).round(2) != pl.col(name)).any() for name in prices)
     noisy = [values.name for values in found.collect(engine="streaming") if values.item()]
     return bars.with_columns(on_ticks(pl.col(name), _FLOAT32_NOISE) for name in noisy)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Mapping
 
+import numpy as np
 import polars as pl
 
 from factorglass.readers.dates import readings, settled_order
@@ -11,25 +12,37 @@ from factorglass.readers.log import Log
 BLANKS = ("", "-", "--", "—", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>", "\\n")
 _TRUE = ("1", "true", "t", "yes", "y", "是")
 _FALSE = ("0", "false", "f", "no", "n", "否")
+_SAMPLE = 16
 _SUFFIXES = {"万": 1e4, "亿": 1e8, "万亿": 1e12}
 _COMMA_IS_DECIMAL = r"^[-+]?(0|\d{4,})?,\d|,(\d{1,2}|\d{4,})(\D|$)|\.\d{3}[.,]"
 _POINT_IS_DECIMAL = r"^[-+]?(0|\d{4,})?\.\d|\.(\d{1,2}|\d{4,})(\D|$)|,\d{3}[.,]"
 
 
-def per_distinct(values: pl.Series, convert: Callable[[str], object], dtype: type[pl.DataType]) -> pl.Series:
+def per_distinct(
+    values: pl.Series, convert: Callable[[str], object], dtype: pl.DataType | type[pl.DataType]
+) -> pl.Series:
     """`convert` applied to the text of each cell, at the cost of one call per distinct value."""
-    distinct = values.unique().drop_nulls()
-    converted = pl.Series(values.name, [convert(text) for text in distinct.cast(pl.String).to_list()], dtype)
-    return _spread(values, distinct, converted)
+    texts, positions = _distinct(values)
+    return pl.Series(values.name, [convert(text) for text in texts], dtype).gather(positions)
 
 
-def _spread(values: pl.Series, distinct: pl.Series, converted: pl.Series) -> pl.Series:
-    dtype = converted.dtype
-    if values.dtype == dtype and converted.equals(distinct):
-        return values
-    if values.dtype == pl.String:
-        return converted.gather(values.cast(pl.Enum(distinct)).to_physical())
-    return values.replace_strict(distinct, converted, default=None, return_dtype=dtype)
+def _distinct(values: pl.Series) -> tuple[list[str], pl.Series]:
+    """The texts of the distinct values, and each cell's position among them: null for a null."""
+    if values.dtype != pl.String:
+        distinct = values.unique().drop_nulls()
+        numbers = pl.int_range(len(distinct), dtype=pl.UInt32, eager=True)
+        positions = values.replace_strict(distinct, numbers, default=None, return_dtype=pl.UInt32)
+        return distinct.cast(pl.String).to_list(), positions
+    # In a file per stock or per day, one column of the key is a few long runs.
+    head = values.head(_SAMPLE)
+    if len(head) == _SAMPLE and head.n_unique() <= 2 and not values.has_nulls():
+        lengths, runs = values.rle().struct.unnest()
+        if len(runs) < len(values) / 4:
+            texts, positions = _distinct(runs)
+            return texts, pl.Series(np.repeat(positions.to_numpy(), lengths.to_numpy()))
+    categories = pl.Categories.random()
+    coded = values.cast(pl.Categorical(categories))  # the categories last only as long as this does
+    return categories.to_series().to_list(), coded.to_physical()
 
 
 def word(text: object) -> str:
@@ -55,8 +68,8 @@ def as_dates(cells: pl.DataFrame, name: str, log: Log) -> pl.Series:
     values = cells[name]
     if values.dtype == pl.Date:
         return values
-    distinct = values.unique().drop_nulls()
-    pairs = [readings(text) for text in distinct.cast(pl.String).to_list()]
+    texts, positions = _distinct(values)
+    pairs = [readings(text) for text in texts]
     order = settled_order(pairs)
     if order is None:
         unclear = cells.filter(per_distinct(values, lambda text: len(set(readings(text))) > 1, pl.Boolean))
@@ -65,7 +78,7 @@ def as_dates(cells: pl.DataFrame, name: str, log: Log) -> pl.Series:
             f"{name} {unclear[name][0]!r} is ambiguous: the column doesn't show whether days or months "
             "come first. Write dates as 2024-01-31.",
         )
-    return _spread(values, distinct, pl.Series(name, [pair[order] for pair in pairs], pl.Date))
+    return pl.Series(name, [pair[order] for pair in pairs], pl.Date).gather(positions)
 
 
 def as_flags(cells: pl.DataFrame, name: str, true_when: Collection[str] | None, log: Log) -> pl.Series:

@@ -49,6 +49,7 @@ def normalise_code(text: str, index: bool = False) -> str | None:
     return text or None
 
 
+@lru_cache(maxsize=16)
 def code_in(name: str) -> str | None:
     """The Chinese code inside a file's name or title, as it is spelled there."""
     found = (text for text in _IN_NAME.findall(name.upper()) if normalise_code(text) != text or "." in text)

@@ -24,6 +24,8 @@ from factorglass.readers.vendor import TABLES, column_types
 
 _TOTALS = r"(?i)^\s*((grand |sub)?totals?|sum|average|合计|总计|小计|平均)\s*[:：]?\s*$"
 _A_DATE = "a date such as 2024-01-31"
+# Until bars are put together, their codes are small numbers: a quarter of the memory, and no hashing.
+CODES = pl.Categorical(pl.Categories("factorglass.codes"))
 
 
 def _with_named(cells: pl.DataFrame, layout: Layout, log: Log) -> pl.DataFrame:
@@ -78,7 +80,8 @@ def _column(cells: pl.DataFrame, name: str, layout: Layout, log: Log) -> pl.Seri
     dtype = column_types(layout.table)[name]
     if name in ("code", "index_code"):
         codes = cells[name].fill_nan(None) if cells[name].dtype.is_float() else cells[name]
-        return per_distinct(codes, partial(normalise_code, index=name == "index_code"), pl.String)
+        normalise = partial(normalise_code, index=name == "index_code")
+        return per_distinct(codes, normalise, CODES if layout.table == "bars" else pl.String)
     if dtype == pl.Boolean:
         return as_flags(cells, name, layout.vendor.true_when.get(name), log)
     if dtype == pl.String:

@@ -52,6 +52,7 @@ def settled_order(column: Iterable[tuple[date | None, date | None]]) -> int | No
     return possible[0] if len(possible) == 1 or not pairs else None
 
 
+@lru_cache(maxsize=16)
 def date_in(name: str) -> str | None:
     """The one date inside a file's name."""
     found = _IN_NAME.findall(name)

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +13,7 @@ import polars as pl
 from factorglass.errors import InputError
 from factorglass.readers.formats import is_workbook, parquet_sheets, reply_sheets, workbook_sheets
 from factorglass.readers.layout import Recogniser, UnrecognisedError
-from factorglass.readers.limits import MAX_FILES, refuse_past
+from factorglass.readers.limits import MAX_FILES, MAX_JSON_BYTES, MAX_TEXT_BYTES, refuse_past
 from factorglass.readers.log import Log, Source
 from factorglass.readers.qlib import is_qlib, qlib_sheets
 from factorglass.readers.sheet import Sheet
@@ -45,19 +46,25 @@ def _walk(top: Path, log: Log) -> list[Path]:
             else:
                 log.note("Skipped files that hold no input table", path.name)
         refuse_past(MAX_FILES, len(found), "files", top)
-    return sorted(found)
+    return sorted(found, key=lambda path: path.parts)
 
 
 def _open(source: Source, text: TextReader) -> Iterator[Sheet]:
     suffix, recogniser, log = source.path.suffix.lower(), text.recogniser, text.log
-    if source.path.is_dir():
+    status = source.path.stat()
+    if stat.S_ISDIR(status.st_mode):
         return qlib_sheets(source, log)
+    if not status.st_size:
+        log.note("Skipped empty files", source.path.name)
+        return iter(())
     if suffix in PARQUET:
         return parquet_sheets(source, recogniser, log)
     if suffix in WORKBOOKS and is_workbook(source):
         return workbook_sheets(source, recogniser, log)
     if suffix == ".json":
+        refuse_past(MAX_JSON_BYTES, status.st_size, "bytes", source)
         return reply_sheets(source, recogniser, log)
+    refuse_past(MAX_TEXT_BYTES, status.st_size, "bytes", source)
     return text.add(source)
 
 
@@ -68,9 +75,6 @@ def _sheets_under(top: Path, argument: int, text: TextReader) -> Iterator[Sheet]
         raise InputError(f"{top}: this kind of file isn't read. These are: {', '.join(READABLE)}.")
     for path in _walk(top, text.log) if top.is_dir() else [top]:
         try:
-            if path.is_file() and not path.stat().st_size:
-                text.log.note("Skipped empty files", path.name)
-                continue
             yield from _open(Source(path, argument), text)
         except UnrecognisedError:
             if path == top or path.suffix.lower() not in DOUBTFUL:

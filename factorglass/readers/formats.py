@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import orjson
 import polars as pl
+import polars.selectors as cs
 
 from factorglass.errors import InputError
 from factorglass.readers.layout import Recogniser, UnrecognisedError
-from factorglass.readers.limits import HEADER_ROWS, MAX_JSON_BYTES, MAX_WORKBOOK_BYTES, refuse_past
+from factorglass.readers.limits import HEADER_ROWS, MAX_WORKBOOK_BYTES, refuse_past
 from factorglass.readers.log import Log, Source
 from factorglass.readers.sheet import Sheet, numbered, sheet_of
 
@@ -17,7 +18,10 @@ from factorglass.readers.sheet import Sheet, numbered, sheet_of
 def parquet_sheets(source: Source, recogniser: Recogniser, log: Log) -> Iterator[Sheet]:
     rows = pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
     layout, _, _ = recogniser.locate([rows.collect_schema().names()], source)
-    cells = rows.select(pl.nth(at).alias(name) for name, at in layout.wanted.items()).collect()
+    # Casting as the file streams in spares a copy of each column.
+    numbers = cs.by_name(*layout.units) & cs.numeric()
+    wanted = rows.select(pl.nth(at).alias(name) for name, at in layout.wanted.items())
+    cells = wanted.with_columns(numbers.cast(pl.Float64)).collect()
     yield Sheet(layout, numbered(cells, [log.register(source)], [1], [cells.height]))
 
 
@@ -58,7 +62,6 @@ def workbook_sheets(source: Source, recogniser: Recogniser, log: Log) -> Iterato
 
 
 def reply_sheets(source: Source, recogniser: Recogniser, log: Log) -> Iterator[Sheet]:
-    refuse_past(MAX_JSON_BYTES, source.path.stat().st_size, "bytes", source)
     try:
         reply = orjson.loads(source.path.read_text(encoding="utf-8-sig"))["data"]
         header = [str(name) for name in reply["fields"]]

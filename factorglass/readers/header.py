@@ -40,9 +40,12 @@ def plain(cell: str) -> str:
     return split_header(cell)[0]
 
 
+_starts_as_data = re.compile(DATA_PATTERN).match
+
+
 def is_caption(cells: Sequence[str]) -> bool:
     """Whether a row under the header holds further names or units, as in CSMAR's and yfinance's files."""
-    return list(cells[:1]) == ["Ticker"] or not any(re.match(DATA_PATTERN, cell) for cell in cells)
+    return list(cells[:1]) == ["Ticker"] or not any(map(_starts_as_data, cells))
 
 
 def header_units(header: Sequence[str], captions: Sequence[Sequence[str]]) -> tuple[float | None, ...]:

@@ -1,11 +1,10 @@
 """Recognise a file's table and vendor from its header."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import takewhile
+from functools import cached_property
+from itertools import chain, takewhile
 
 import polars as pl
 
@@ -48,39 +47,39 @@ class Layout:
     from_name: tuple[str, ...]
     """Our columns that the file's name supplies."""
 
-    @property
+    @cached_property
     def table(self) -> str:
         return self.vendor.table
 
-    @property
+    @cached_property
     def is_own(self) -> bool:
         """Whether the file is in the product's own columns."""
         ours = all(plain(self.header[at]) == plain(column) for column, at in self.positions.items())
         return ours and not self.vendor.needs
 
-    @property
+    @cached_property
     def types(self) -> dict[str, type[pl.DataType]]:
         known = column_types(self.table)
         return {column: known.get(column, pl.Float64) for column in self.positions}
 
-    @property
+    @cached_property
     def filters(self) -> dict[str, tuple[int, tuple[str, ...]]]:
         """A name for each column that picks the rows to keep, its position and the values to keep."""
         names = [plain(cell) for cell in self.header]
         found = [(plain(header), values) for header, values in self.vendor.keep.items()]
         return {f"{name} ": (names.index(name), values) for name, values in found if name in names}
 
-    @property
+    @cached_property
     def wanted(self) -> dict[str, int]:
         """Every column to load, and its position."""
         return {**self.positions, **{name: at for name, (at, _) in self.filters.items()}}
 
-    @property
+    @cached_property
     def ignored(self) -> list[str]:
         used = set(self.wanted.values())
         return [cell for at, cell in enumerate(self.header) if at not in used and plain(cell)]
 
-    @property
+    @cached_property
     def missing(self) -> list[str]:
         found = {*self.positions, *self.from_name}
         whole_bars = self.table == "bars" and found & {"open", "high", "low"}
@@ -91,21 +90,29 @@ class Layout:
         ]
 
 
+def _names(source: Source) -> tuple[str, str]:
+    """A file's name without its suffix, and its folder's."""
+    *_, folder, file = "", *source.path.parts
+    return file.rpartition(".")[0] or file, folder
+
+
 def named_value(source: Source, column: str) -> str | None:
     """The code or date that a file's name, its sheet's, its title or its folder's gives to all its rows."""
-    names = (source.sheet, source.path.stem, source.title, source.path.parent.name)
+    stem, folder = _names(source)
     if column == "date":
         # A title's date is as likely to be the day of the export.
-        return date_in(source.sheet) or date_in(source.path.stem) or date_in(source.path.parent.name)
-    return next(filter(None, map(code_in, names)), None) or ticker_in(source.path.stem)
+        return date_in(source.sheet) or date_in(stem) or date_in(folder)
+    return (
+        code_in(source.sheet) or code_in(stem) or code_in(source.title) or code_in(folder) or ticker_in(stem)
+    )
 
 
-@lru_cache(maxsize=1)
 def _hints(source: Source) -> tuple[tuple[str, ...], str | None]:
     """Which of a code and a date a file's name gives, and the table that it names."""
-    named = tuple(column for column in ("code", "date") if named_value(source, column))
-    words = (re.sub(r"[-_ .]*\d[\d_.-]*$", "", name.lower()) for name in (source.sheet, source.path.stem))
-    return named, next((word for word in (*words, source.path.parent.name.lower()) if word in TABLES), None)
+    named = tuple([column for column in ("code", "date") if named_value(source, column)])
+    stem, folder = _names(source)
+    words = [name.lower().rstrip("0123456789-_ .") for name in (source.sheet, stem)] + [folder.lower()]
+    return named, next((word for word in words if word in TABLES), None)
 
 
 class Recogniser:
@@ -121,7 +128,7 @@ class Recogniser:
         remaining, above, widest_miss = iter(rows), list[Sequence[str]](), 0
         for row in remaining:
             refuse_past(MAX_COLUMNS, len(row), "columns", source)
-            titled = replace(source, title=" ".join(cell for line in above for cell in line))
+            titled = replace(source, title=" ".join(chain(*above))) if above else source
             layout = self._best(row, (), titled)
             if layout and not layout.missing and len(layout.positions) >= widest_miss:
                 # Where no cell need be a number or a date, captions can't be told from data.
@@ -152,10 +159,12 @@ class Recogniser:
     def _best(
         self, header: Sequence[str], captions: Sequence[Sequence[str]], source: Source
     ) -> Layout | None:
-        header, units = tuple(cell.strip() for cell in header), header_units(header, captions)
         named, table = _hints(source)
-        key = header, units, named, table
+        # yfinance names the stock under the header, and a layout for each stock would be slow.
+        stated = header_units(header, captions) if captions else None
+        key = tuple(header), stated, named, table
         if key not in self._seen:
+            header, units = tuple(cell.strip() for cell in header), header_units(header, captions)
             names = set(map(plain, header))
 
             def fitted(vendors: Iterable[Vendor]) -> list[Layout]:
@@ -278,9 +287,10 @@ def _finished(layout: Layout, source: Source) -> Layout:
     for name in (*factors, *(layout.header[at] for at in layout.positions.values())):
         if name and times[name] > 1:
             raise InputError(f"{source}: the header has `{name}` twice. Rename or delete one.")
-    positions = {name: layout.header.index(name) for name in factors}
-    return replace(
-        layout,
-        positions={**layout.positions, **positions},
-        units={**layout.units, **dict.fromkeys(factors, 1.0)},
-    )
+    positions = {**layout.positions, **{name: layout.header.index(name) for name in factors}}
+    units = {**layout.units, **dict.fromkeys(factors, 1.0)}
+    if layout.table == "bars" and "pre_close" in positions:
+        # These serve only to derive it.
+        for name in {"change", "return"} & set(positions):
+            del positions[name], units[name]
+    return replace(layout, positions=positions, units=units)

@@ -94,13 +94,15 @@ def _split(rows: pl.DataFrame, layout: Layout, log: Log) -> Iterator[tuple[str, 
         yield layout.table, Part(layout, with_required(layout.table, tidied(rows, layout, log), log))
         return
     rows = with_required("bars", rows, log)
-    codes = rows["code"].unique()
+    codes = rows["code"].unique().cast(pl.String)
     if len(indices := codes.filter(codes.str.contains(INDEX_PATTERN))) and "close" in rows:
         is_index = pl.col("code").is_in(indices.implode())
         close = pl.col("close")
         if layout.vendor.prices == "times_factor" and "adj_factor" in rows:
             close /= pl.col("adj_factor").fill_null(1)
-        index = rows.filter(is_index).select("date", close, FILE, LINE, index_code="code")
+        index = rows.filter(is_index).select(
+            "date", close, FILE, LINE, index_code=pl.col("code").cast(pl.String)
+        )
         yield "index", Part(layout, with_required("index", index, log))
         rows = rows.filter(~is_index)
     if rows.height:
@@ -110,7 +112,7 @@ def _split(rows: pl.DataFrame, layout: Layout, log: Log) -> Iterator[tuple[str, 
 
 
 def _origin(parts: Sequence[Part]) -> str:
-    files = pl.concat([part.rows[FILE].unique() for part in parts]).n_unique()
+    files = pl.concat([part.rows[FILE].rle().struct.field("value") for part in parts]).n_unique()
     vendors = dict.fromkeys(
         "our columns" if part.layout.is_own else part.layout.vendor.name for part in parts
     )

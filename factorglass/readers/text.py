@@ -15,7 +15,7 @@ import polars as pl
 from factorglass.errors import InputError
 from factorglass.readers.header import is_caption
 from factorglass.readers.layout import Layout, Recogniser
-from factorglass.readers.limits import HEADER_ROWS, MAX_TEXT_BYTES, refuse_past
+from factorglass.readers.limits import HEADER_ROWS
 from factorglass.readers.log import FILE, LINE, Log, Source
 from factorglass.readers.sheet import Sheet, numbered
 
@@ -35,33 +35,23 @@ class _Piece:
     separators: int
 
 
-def _as_utf8(data: bytes) -> bytes:
-    from charset_normalizer import from_bytes
-
-    text = from_bytes(data, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=1.0).best()
-    if text is None:
-        raise UnicodeError("it isn't text in UTF-8, GBK or UTF-16")
-    return str(text).encode()
-
-
-_header_as_utf8 = lru_cache(maxsize=8)(_as_utf8)
-
-
 def _content(path: Path) -> bytes:
-    """A file in UTF-8. Most files are ASCII throughout, or below a header that they share."""
+    """A file in UTF-8, with a line feed in every line end."""
     data = path.read_bytes()
     if not data.isascii():
-        header, end, rest = data.partition(b"\n")
-        narrow = rest.isascii() and b"\0" not in data and len(header) < _LONGEST_HEADER
-        data = _header_as_utf8(header) + end + rest if narrow else _as_utf8(data)
+        from charset_normalizer import from_bytes
+
+        text = from_bytes(data, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=1.0).best()
+        if text is None:
+            raise UnicodeError("it isn't text in UTF-8, GBK or UTF-16")
+        data = str(text).encode()
     return data if b"\n" in data else data.replace(b"\r", b"\n")
 
 
-def _split(line: bytes, separator: str | None = None) -> list[str]:
+@lru_cache(maxsize=8)
+def _split(line: bytes) -> list[str]:
     text = line.decode(errors="replace").rstrip("\r\n")
-    return next(
-        csv.reader([text], delimiter=separator or max(SEPARATORS, key=text.count), skipinitialspace=True)
-    )
+    return next(csv.reader([text], delimiter=max(SEPARATORS, key=text.count), skipinitialspace=True))
 
 
 def _first_lines(data: bytes) -> Iterator[bytes]:
@@ -93,10 +83,11 @@ class TextReader:
         self.recogniser, self.log, self.parser = recogniser, log, parser
         self._waiting: dict[tuple[Layout, str], list[_Piece]] = {}
         self._bytes = 0
+        # Fresh memory costs more than the copy into it, so every batch is joined in this one.
+        self._joined = io.BytesIO()
         self._parsing: list[Future[list[Sheet]]] = []
 
     def add(self, source: Source) -> Iterator[Sheet]:
-        refuse_past(MAX_TEXT_BYTES, source.path.stat().st_size, "bytes", source)
         data = _content(source.path)
         layout, above, source = self.recogniser.locate(map(_split, _first_lines(data)), source)
         *top, first_line = [*islice(_first_lines(data), above + 1), b""][: above + 1]
@@ -131,7 +122,10 @@ class TextReader:
             yield from batch.result()
 
     def _parse(self, pieces: list[_Piece], layout: Layout, separator: str) -> list[Sheet]:
-        if (cells := _regular(pieces, layout, separator)) is not None:
+        self._joined.seek(0)
+        self._joined.writelines(piece.data for piece in pieces)
+        self._joined.truncate()
+        if (cells := _regular(self._joined.getvalue(), pieces, layout, separator)) is not None:
             return [Sheet(layout, cells)]
         if len(pieces) > 1:
             return [sheet for piece in pieces for sheet in self._parse([piece], layout, separator)]
@@ -161,19 +155,19 @@ class TextReader:
         return pl.DataFrame(rows, schema, orient="row")
 
 
-def _regular(pieces: list[_Piece], layout: Layout, separator: str) -> pl.DataFrame | None:
-    """The cells of pieces whose every line is one full row; None if some line isn't."""
+def _regular(data: bytes, pieces: list[_Piece], layout: Layout, separator: str) -> pl.DataFrame | None:
+    """The cells of `data`, the pieces end to end, if every line is one full row; None if some line isn't."""
     sizes, width = [piece.lines for piece in pieces], len(layout.header)
     if any(piece.separators != piece.lines * (width - 1) for piece in pieces):
         return None
-    data = b"".join(piece.data for piece in pieces)
     # Polars sees no quotes in a cell that starts with a space.
-    if b'"' in data and f'{separator} "'.encode() in data:
+    quote = '"' if b'"' in data else None
+    if quote and f'{separator} "'.encode() in data:
         return None
     numeric = {layout.positions[name] for name in layout.units}
     for number_type in (pl.Float64, pl.String):
         schema = {str(at): number_type if at in numeric else pl.String for at in range(width)}
-        rows = pl.scan_csv(data, has_header=False, separator=separator, schema=schema)
+        rows = pl.scan_csv(data, has_header=False, separator=separator, quote_char=quote, schema=schema)
         try:
             cells = rows.select(pl.nth(at).alias(name) for name, at in layout.wanted.items()).collect()
         except pl.exceptions.PolarsError:

@@ -38,7 +38,9 @@ def _first_reports(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _whole(rows: pl.DataFrame, with_dates: bool) -> pl.DataFrame:
     """Each version with the items that it doesn't restate carried over from the one before, sorted by key."""
-    rows = rows.with_columns(pl.col(_items(rows)).forward_fill().over(PERIOD, order_by=_known_on)).sort(KEY)
+    if rows.n_unique(PERIOD) < rows.height:
+        rows = rows.with_columns(pl.col(_items(rows)).forward_fill().over(PERIOD, order_by=_known_on))
+    rows = rows.sort(KEY)
     return rows if with_dates or rows["announce_date"].count() else rows.drop("announce_date")
 
 
@@ -59,6 +61,8 @@ def versions(rows: pl.DataFrame, log: Log) -> tuple[pl.DataFrame, pl.DataFrame]:
         "Reports without an announcement date count from the legal deadline", rows.filter(announced.is_null())
     )
     items = _items(rows)
+    if rows.n_unique(KEY) == rows.height:
+        return _whole(rows.select(*KEY, *items), with_dates), rows.select(*KEY, *items).clear()
     order = [~pl.col("original").fill_null(False)] if "original" in rows else []
     order += [pl.col("revised").fill_null(False)] if "revised" in rows else []
     groups = rows.sort(*order, FILE, *items).group_by(KEY)

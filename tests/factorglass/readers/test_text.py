@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from factorglass.errors import InputError
-from factorglass.readers import read_inputs, text
+from factorglass.readers import files, read_inputs, text
 
 CLEAN = """code,date,close,volume
 000001.SZ,2024-01-02,10.125,1200
@@ -95,7 +95,7 @@ def test_what_is_unclear_is_refused(read, content, message):
 
 
 def test_a_file_past_the_limit_is_refused_unread(read, monkeypatch):
-    monkeypatch.setattr(text, "MAX_TEXT_BYTES", 50)
+    monkeypatch.setattr(files, "MAX_TEXT_BYTES", 50)
     with pytest.raises(InputError, match="bytes is past the limit of 50"):
         read(CLEAN)
 
