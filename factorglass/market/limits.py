@@ -11,7 +11,7 @@ from factorglass.market.market import Market
 
 HALF_TICK = 0.005
 # Where prices are estimates, a day at one price is locked if it moves by this much of the limit.
-_MOST_OF_THE_LIMIT = 0.8
+_SHARE_OF_LIMIT = 0.45
 
 
 class Board(IntEnum):
@@ -140,11 +140,14 @@ def locked(market: Market) -> tuple[Flags, Flags]:
     down, up = limit_prices(market)
     close = market.bar("close")
     moved = market.bar("high") - market.bar("low") >= HALF_TICK
-    at_lower, at_upper = close < down + HALF_TICK, close > up - HALF_TICK
+    # An adjustment too small to have been noticed shows in a one-price day's mean, and costs a tick.
+    is_off = ~np.isnan(market.bar("high")) & (np.abs(market.vwap - close) > HALF_TICK)
+    slack = np.where(is_off, 3 * HALF_TICK, HALF_TICK)
+    at_lower, at_upper = close < down + slack, close > up - slack
     if (rough := _is_rough(market) & np.isnan(up)).any():
         share = market.returns / limit_ratio(market)
         # Without a range, a day that merely closes near the limit would pass too.
-        needed = np.where(np.isnan(market.bar("high") - market.bar("low")), 0.98, _MOST_OF_THE_LIMIT)
+        needed = np.where(np.isnan(market.bar("high") - market.bar("low")), 0.98, _SHARE_OF_LIMIT)
         at_lower |= rough & (share < -needed)
         at_upper |= rough & (share > needed)
     return ~moved & at_lower, ~moved & at_upper

@@ -6,6 +6,8 @@ vendor either scales prices (adjusted = slope * traded), which keeps returns, or
 value. Bars here are sorted by STOCK and date.
 """
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 
@@ -23,8 +25,10 @@ _SHIFTED = (
 _STRAYS, _YEAR = 3, 250
 # A stock counts as adjusted for this many days after the last sign of it.
 _MEMORY = 120
+_BATCH_ROWS = 2**18
 slope, shift, typical, mean_price = pl.col("slope"), pl.col("shift"), pl.col("typical"), pl.col("mean_price")
 factor = pl.col("adj_factor")
+_is_first = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in STOCK)
 
 
 def _recent(holds: pl.Expr, days: int) -> pl.Expr:
@@ -33,29 +37,38 @@ def _recent(holds: pl.Expr, days: int) -> pl.Expr:
     return total - total.shift(days, fill_value=0)
 
 
-def is_adjusted(columns: list[str], labelled: pl.Expr, widespread: pl.Expr) -> pl.Expr:
+def is_adjusted(bars: pl.DataFrame, labelled: pl.Expr, widespread: pl.Expr) -> pl.Series:
     """True where the days so far show that a stock's prices are adjusted: a few odd days don't.
 
     `labelled` marks the rows of files that call themselves adjusted, and `widespread` the days on which the
     mean price strays for many of the stocks.
     """
-    odd = strays(columns)
-    lasting = odd & (_recent(odd.forward_fill(), _STRAYS) == _STRAYS)
-    # A small dividend moves the mean price out of the range only on quiet days, and always to one side.
-    gap = vwap / close - 1
-    for side in (gap.is_between(0, 0.1), gap.is_between(-0.1, 0)):
-        lasting |= odd & (_recent(odd & side, _YEAR) >= _STRAYS)
-    # Only traded prices drop on an ex-rights day and fit their range on both sides of it.
     ex_rights = pl.lit(False)
-    if "pre_close" in columns:
+    if "pre_close" in bars:
         ex_rights |= pl.col("pre_close") < 0.997 * close.shift() - 0.011
-    if "adj_factor" in columns:
+    if "adj_factor" in bars:
         ex_rights |= factor > 1.003 * factor.shift()
-    is_raw = (ex_rights & ~odd & ~odd.shift() & ~is_off_tick(close)).fill_null(False).cum_max()
+    odd, off_tick, gap = pl.col("odd"), pl.col("off_tick"), vwap / close - 1
+    days = bars.with_columns(odd=strays(bars.columns), off_tick=is_off_tick(close)).select(
+        *STOCK,
+        odd,
+        off_tick,
+        # Only traded prices drop on an ex-rights day and fit their range on both sides of it.
+        is_raw=(ex_rights & ~_is_first & ~odd & ~odd.shift() & ~off_tick).fill_null(False),
+        above=odd & gap.is_between(0, 0.1),
+        below=odd & gap.is_between(-0.1, 0),
+        labelled=labelled,
+        widespread=widespread,
+    )
+    # A small dividend moves the mean price out of the range only on quiet days, and always to one side.
+    repeated = pl.max_horizontal(
+        _recent(odd.forward_fill(), _STRAYS), _recent(pl.col("above"), _YEAR), _recent(pl.col("below"), _YEAR)
+    )
     has_strayed = odd.fill_null(False).cum_max()
-    signs = (labelled | (has_strayed & is_off_tick(close)) | lasting) & ~is_raw
-    from_the_start = has_strayed & odd.fill_null(True).cum_min() & widespread
-    return ((_recent(signs, _MEMORY) > 0) | from_the_start).over(STOCK)
+    signs = pl.col("labelled") | (has_strayed & off_tick) | (odd & (repeated >= _STRAYS))
+    from_the_start = has_strayed & odd.fill_null(True).cum_min() & pl.col("widespread")
+    is_recent = _recent(signs & ~pl.col("is_raw").cum_max(), _MEMORY) > 0
+    return days.select((is_recent | from_the_start).over(STOCK)).to_series()
 
 
 def is_multiplied(columns: list[str]) -> pl.Expr:
@@ -68,6 +81,13 @@ def is_multiplied(columns: list[str]) -> pl.Expr:
 def divides_onto_ticks() -> pl.Expr:
     traded = close / factor
     return is_off_tick(close) & ((traded - traded.round(2)).abs() < 1e-4)
+
+
+def in_batches(bars: pl.DataFrame) -> list[pl.DataFrame]:
+    """`bars` cut between stocks, since recovering prices takes several times their memory."""
+    starts = bars.select(_is_first.arg_true()).to_series()
+    cuts = starts.filter((starts // _BATCH_ROWS).is_first_distinct())
+    return [bars[start:stop] for start, stop in pairwise([*cuts, bars.height])]
 
 
 def rescaled(bars: pl.DataFrame, scale: pl.Expr) -> pl.DataFrame:
@@ -84,13 +104,15 @@ def recovered(
     bars: pl.DataFrame, adjusted: pl.Series, subtracted: bool, log: Log
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The bars that stand as given; and the `adjusted` ones as traded, with `return` and `estimated`."""
+    if not adjusted.any():
+        return bars, bars.clear()
     rows = bars.with_columns(adjusted=adjusted)
     rows = log.keep(rows, vwap.is_not_null() | ~pl.col("adjusted"), "adjusted prices of days without trades")
     # The day after the last adjusted one needs its return too, since the close before it has changed.
-    changes = (pl.col("adjusted") | pl.col("adjusted").shift(fill_value=False)).over(STOCK)
-    rows = rows.with_columns(changes=changes)
+    was_adjusted = pl.when(vwap.is_not_null()).then("adjusted").forward_fill().shift().fill_null(False)
+    rows = rows.with_columns(changes=((pl.col("adjusted") | was_adjusted) & vwap.is_not_null()).over(STOCK))
     given = rows.filter(~pl.col("changes")).select(bars.columns)
-    rows = _with_bounds(rows.filter(vwap.is_not_null() & pl.col("adjusted").any().over(STOCK)), subtracted)
+    rows = _with_bounds(rows.filter(vwap.is_not_null() & pl.col("changes").any().over(STOCK)), subtracted)
     rows = _with_shifts(_with_scales(rows))
     _refuse_unrelated(rows, log)
 
@@ -119,7 +141,7 @@ def _with_bounds(rows: pl.DataFrame, subtracted: bool) -> pl.DataFrame:
     """`rows` with the least and greatest factor that each day allows, and `shifted` once a shift shows."""
     ranged = {"low", "high"} <= set(rows.columns)
     rows = rows.with_columns(
-        first=pl.struct(STOCK).is_first_distinct(),
+        first=_is_first,
         typical=pl.mean_horizontal(name for name in PRICES[:4] if name in rows),
         mean_price=vwap,
         bottom=(pl.coalesce("low", close) if ranged else close) - 0.005,

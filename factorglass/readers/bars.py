@@ -8,6 +8,7 @@ from factorglass.market.tables import PRICES, SHARES
 from factorglass.readers.adjusted import (
     divides_onto_ticks,
     factor,
+    in_batches,
     is_adjusted,
     is_multiplied,
     on_ticks,
@@ -185,13 +186,14 @@ def _by_their_amounts(bars: pl.DataFrame, layout: Layout, log: Log) -> tuple[pl.
         rows = rescaled(rows, pl.when(multiplied).then(1 / factor).otherwise(1.0))
     days = rows.group_by("date").agg(odd=odd.sum()).join(bars["date"].value_counts(), on="date")
     widespread = pl.col("date").is_in(days.filter(pl.col("odd") > 0.2 * pl.col("count"))["date"].implode())
-    adjusted = rows.select(is_adjusted(rows.columns, labelled, widespread)).to_series()
-    found = rows.clear()
-    if adjusted.any():
-        rows, found = recovered(rows, adjusted, layout.vendor.prices == "dividends_subtracted", log)
-    rows = rows.sort(FILE, LINE)
-    log.tally("Amount over volume lies outside the day's range; kept as given", rows.filter(odd))
-    return pl.concat([others, rows]), found
+    subtracted = layout.vendor.prices == "dividends_subtracted"
+    parts = [
+        recovered(part, is_adjusted(part, labelled, widespread), subtracted, log) for part in in_batches(rows)
+    ]
+    given = pl.concat([rows.clear(), *(part for part, _ in parts)]).sort(FILE, LINE)
+    log.tally("Amount over volume lies outside the day's range; kept as given", given.filter(odd))
+    found = [part for _, part in parts if part.height]
+    return pl.concat([others, given]), pl.concat(found or [rows.clear()])
 
 
 def with_derived(bars: pl.DataFrame, log: Log) -> pl.DataFrame:

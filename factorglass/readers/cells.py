@@ -111,15 +111,17 @@ def as_numbers(cells: pl.DataFrame, units: Mapping[str, float], log: Log) -> lis
     """The columns named in `units` as Float64 times their unit, null where a cell spells no number."""
     plain = {name: cells[name].cast(pl.Float64, strict=False) for name in units}
     if any(plain[name].null_count() > cells[name].null_count() for name in units):
-        texts = cells.select(
-            pl.col(name).str.normalize("NFKC").str.replace_all(r"[\s'’]", "").str.replace("−", "-")
-            for name in units
-            if cells[name].dtype == pl.String
-        )
+        texts = cells.select(_tidied(pl.col(name)) for name in units if cells[name].dtype == pl.String)
         comma = _comma_is_decimal(texts, cells, log)
         plain |= {text.name: _spelled(text, comma, units[text.name]) for text in texts}
     scaled = (values if units[name] == 1 else values * units[name] for name, values in plain.items())
     return [values if is_finite(values) else values.fill_nan(None) for values in scaled]
+
+
+def _tidied(text: pl.Expr) -> pl.Expr:
+    """Numbers without spaces, and with a plain minus for a typographer's or for an accountant's brackets."""
+    text = text.str.normalize("NFKC").str.replace_all(r"[\s'’]", "").str.replace("−", "-")
+    return text.str.replace(r"^\((.+)\)$", "-$1")
 
 
 def _comma_is_decimal(texts: pl.DataFrame, cells: pl.DataFrame, log: Log) -> bool:

@@ -25,7 +25,7 @@ DATA_PATTERN = r"^\W*([A-Za-z]{2,4}[.#]?)?\d"
 
 @lru_cache(maxsize=2**14)
 def split_header(cell: str) -> tuple[str, float | None]:
-    """A header without its case, spaces, underscores and unit; and that unit, as in 成交额(万元).
+    """A header without its case, spaces, underscores and unit; and that unit, as in 成交额(万元) or 换手%.
 
     The name is empty for a blank header and for pandas' unnamed index.
     """
@@ -33,6 +33,8 @@ def split_header(cell: str) -> tuple[str, float | None]:
     for match in _BRACKETS.finditer(name):
         if match[1] in UNITS:
             return name.replace(match[0], ""), UNITS[match[1]]
+    if len(name) > 1 and name.endswith("%"):
+        return name[:-1], UNITS["%"]
     return "" if _ROW_NUMBERS.fullmatch(name) else name, None
 
 

@@ -228,6 +228,10 @@ def _is_convincing(layout: Layout) -> bool:
     found = set(layout.positions)
     if layout.table == "index_weights" and layout.from_name == ("index_code",):
         return "weight" in found
+    if layout.table == "statements" and not layout.units and layout.ignored and not layout.missing:
+        # Forecasts have a period and a date too, and would date the report too early.
+        is_whole = "cogs" in layout.vendor.columns
+        return bool(layout.vendor.needs) and not is_whole and "announce_date" in found
     if layout.vendor.needs:
         return len(found) > 1 or not layout.missing
     if layout.table == "bars" and "close" not in found:
@@ -244,7 +248,9 @@ def _choose(layouts: Sequence[Layout], named_table: str | None) -> Layout | None
         return exposures
 
     def merit(layout: Layout) -> tuple[int, ...]:
-        used = len(set(layout.wanted.values()))
+        # A header that the vendor knows not to be ours counts as much as one that it reads.
+        declined = {plain(column) for column, headers in layout.vendor.columns.items() if not headers}
+        used = len(set(layout.wanted.values())) + len(declined & set(map(plain, layout.header)))
         return used, not layout.missing, layout.table == named_table, len(layout.vendor.needs)
 
     others = [layout for layout in layouts if layout is not exposures and _is_convincing(layout)]

@@ -150,7 +150,7 @@ def _bars(parts: list[Part], log: Log) -> tuple[pl.DataFrame, pl.DataFrame, pl.D
         if estimates := bars["estimated"].sum():
             log.note(
                 f"Marked {count(int(estimates), 'bar')} as `estimated`. Their limit prices are unavailable, "
-                "so only a day at one price that moves by about the limit counts as locked."
+                "so only a day at one price that moves by much of the limit counts as locked."
             )
         else:
             bars = bars.drop("estimated")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ import polars as pl
 
 from factorglass.errors import InputError
 from factorglass.readers.header import is_caption
-from factorglass.readers.layout import Layout, Recogniser
+from factorglass.readers.layout import Layout, Recogniser, UnrecognisedError
 from factorglass.readers.limits import HEADER_ROWS
 from factorglass.readers.log import FILE, LINE, Log, Source
 from factorglass.readers.sheet import Sheet, numbered
@@ -22,6 +23,8 @@ from factorglass.readers.sheet import Sheet, numbered
 SEPARATORS = ",\t;|"
 BATCH_BYTES = 2**24
 _LONGEST_HEADER = 2**20
+# iWenCai and other sites save these under the name .xls.
+_WEB_PAGE = re.compile(rb"(?i)\s*<(html|table|meta|!doctype|\?xml)")
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,10 @@ class TextReader:
 
     def add(self, source: Source) -> Iterator[Sheet]:
         data = _content(source.path)
+        if _WEB_PAGE.match(data):
+            raise UnrecognisedError(
+                f"{source}: this is a web page. Open it as a spreadsheet and save it as xlsx."
+            )
         layout, above, source = self.recogniser.locate(map(_split, _first_lines(data)), source)
         *top, first_line = [*islice(_first_lines(data), above + 1), b""][: above + 1]
         # Tongdaxin puts tabs in its header and commas in its rows, so the rows have a say.

@@ -18,15 +18,15 @@
     adj_factor: [复权因子, 后复权因子]
     adj_close: [adj_close, adjusted_close, 后复权价]
     change: [涨跌额, 涨跌]
-    return: [pct_chg, p_change, 涨跌幅]
+    return: [pct_chg, pct_change, p_change, 涨跌幅]
     turnover: [turn, turnover_rate, 换手率]
     total_shares: [总股本]
-    float_shares: [outstanding_share, A股流通股本, 流通股本]
-    free_shares: [自由流通股本]
+    float_shares: [outstanding_share, float_a_shares, A股流通股本, 流通股本]
+    free_shares: [free_float_shares, 自由流通股本]
     total_mv: [总市值]
     float_mv: [A股流通市值, 流通市值]
-    limit_up: [up_limit, high_limit, 涨停价]
-    limit_down: [down_limit, low_limit, 跌停价]
+    limit_up: [up_limit, high_limit, maxup, 涨停价]
+    limit_down: [down_limit, low_limit, maxdown, 跌停价]
     is_st: [是否ST]
     suspended: [paused, 是否停牌]
   units: {return: 0.01, turnover: 0.01}
@@ -37,7 +37,7 @@
   columns:
     code: *code
     period_end: &period [report_period, stat_date, accper, 报告期, 报告日, 会计期间, 统计截止日期]
-    announce_date: &announced [ann_date, pub_date, annodt, 公告日期]
+    announce_date: &announced [ann_date, pub_date, annodt, 公告日期, 报告公布日期]
     revenue: [营业收入]
     cogs: [营业成本]
     operating_profit: [营业利润]
@@ -56,7 +56,7 @@
     current_liab: [流动负债合计]
     noncurrent_liab: [非流动负债合计]
     money: [货币资金]
-    inventory: [存货]
+    inventory: [存货, 存货净额]
 
 - name: common names
   table: stocks

@@ -53,6 +53,15 @@
     net_cash_flow: n_incr_cash_cash_equ
   keep: {report_type: [1, 4, 5]}
   true_when: {original: 5, revised: 1}
+# Its ann_date is the day on which the plan to publish was announced.
+- name: Tushare disclosure_date
+  table: statements
+  columns: {code: ts_code, period_end: end_date, announce_date: actual_date}
+- name: Tushare get_hist_data
+  table: bars
+  needs: [price_change, p_change, volume]
+  columns: {volume: volume, change: price_change}
+  units: {volume: 100}
 - {name: Tushare stock_basic, table: stocks, needs: [ts_code, list_date]}
 - {name: Tushare namechange, table: names, needs: [ts_code, name, start_date]}
 - {name: Tushare trade_cal, table: calendar, needs: [cal_date], columns: {date: cal_date, traded: is_open}}
@@ -105,6 +114,10 @@
   needs: [close, factor, money]
   columns: {adj_factor: factor}
   prices: times_factor
+- name: JoinQuant
+  table: bars
+  needs: [close, volume, money]
+  note: get_price adjusts prices and volumes alike unless fq=None, and only its `factor` field would show that.
 - name: JoinQuant valuation
   table: bars
   needs: [circulating_cap]
@@ -114,27 +127,37 @@
   table: stocks
   needs: [display_name, start_date]
   columns: {code: [code, ""], name: display_name, list_date: start_date, delist_date: end_date}
-# The finance.STK_* tables are year-to-date. get_fundamentals gives single quarters, and so has no map.
+# The finance.STK_* tables are year-to-date. Type 1 is an earlier period as a later report restates it.
 - name: JoinQuant statements
   table: statements
-  needs: [company_id, pub_date, end_date]
+  needs: [code, pub_date, end_date]
   columns:
+    <<: &joinquant_balance
+      total_liab: total_liability
+      equity: equities_parent_company_owners
+      current_assets: total_current_assets
+      current_liab: total_current_liability
+      noncurrent_liab: total_non_current_liability
+      money: cash_equivalents
+      inventory: inventories
     period_end: end_date
+    original: report_type
     revenue: operating_revenue
     cogs: operating_cost
     pretax_profit: total_profit
     net_profit: np_parent_company_owners
     admin_exp: administration_expense
     rd_exp: rd_expenses
-    total_liab: total_liability
-    equity: equities_parent_company_owners
-    current_assets: total_current_assets
-    current_liab: total_current_liability
-    noncurrent_liab: total_non_current_liability
-    money: cash_equivalents
-    inventory: inventories
     ocf: net_operate_cash_flow
     net_cash_flow: cash_equivalent_increase
+  true_when: {original: 0}
+- name: JoinQuant get_fundamentals or BaoStock
+  table: statements
+  needs: [statDate, pubDate]
+  columns: {<<: *joinquant_balance, operating_profit: [], net_profit: []}
+  note: >-
+    only the balance sheet is read, since profits may be a single quarter's or include minority interests.
+    If they are year-to-date and the parent's, rename statDate to period_end.
 
 - name: Wind AShareEODPrices
   table: bars
@@ -155,16 +178,26 @@
     suspended: s_dq_tradestatus
   units: {volume: 100, amount: 1000, return: 0.01}
   true_when: {suspended: 停牌}
+- name: WindPy
+  table: bars
+  needs: [close, amt, trade_status]
+  columns: {suspended: trade_status}
+  true_when: {suspended: [停牌, 停牌一天, 连续停牌]}
 - name: Wind AShareEODDerivativeIndicator
   table: bars
   needs: [s_dq_mv]
-  columns:
+  columns: &wind_shares
     total_shares: tot_shr_today
     float_shares: float_a_shr_today
     free_shares: free_shares_today
     total_mv: s_val_mv
     float_mv: s_dq_mv
-  units: {total_shares: 1e4, float_shares: 1e4, free_shares: 1e4, total_mv: 1e4, float_mv: 1e4}
+  units: &wind_units {total_shares: 1e4, float_shares: 1e4, free_shares: 1e4, total_mv: 1e4, float_mv: 1e4}
+- name: Wind AShareEODDerivativeIndicator
+  table: bars
+  needs: [float_a_shr_today]
+  columns: *wind_shares
+  units: *wind_units
 - name: Wind statements
   table: statements
   needs: [s_info_windcode, report_period]
@@ -219,7 +252,25 @@
     return: [dretwd, changeratio]
     is_st: trdsta
   units: {float_mv: 1000, total_mv: 1000}
-  true_when: {is_st: [2, 3, 5, 6, 8, 9, 11, 12, 14, 15, 16]}
+  true_when: &csmar_st {is_st: [2, 3, 5, 6, 8, 9, 11, 12, 14, 15, 16]}
+- name: CSMAR TRD_Dalyr
+  table: bars
+  needs: [证券代码, 交易日期, 日收盘价]
+  columns:
+    open: 日开盘价
+    high: 日最高价
+    low: 日最低价
+    close: 日收盘价
+    pre_close: 昨收盘(交易所)
+    volume: 日个股交易股数
+    amount: 日个股交易金额
+    float_mv: 日个股流通市值
+    total_mv: 日个股总市值
+    adj_close: 考虑现金红利再投资的收盘价的可比价格
+    return: [考虑现金红利再投资的日个股回报率, 涨跌幅]
+    is_st: 交易状态
+  units: {float_mv: 1000, total_mv: 1000}
+  true_when: *csmar_st
 # DeclareDate is left alone: it dates a correction of errors, not the report.
 - name: CSMAR statements
   table: statements
@@ -244,6 +295,10 @@
     ocf: C001000000
     net_cash_flow: C005000000
   keep: {typrep: A}
+- {name: CSMAR statements, table: statements, needs: [证券代码, 报表类型, 会计期间], keep: {报表类型: A}}
+- {name: CSMAR statements, table: statements, needs: [证券代码, 报表类型, 统计截止日期], keep: {报表类型: A}}
+- {name: CSMAR IAR_Rept, table: statements, needs: [stkcd, accper, annodt]}
+- {name: CSMAR IAR_Forecdt, table: statements, needs: [stkcd, accper, actudt], columns: {announce_date: actudt}}
 - {name: CSMAR TRD_Co, table: stocks, needs: [stkcd, listdt]}
 - {name: CSMAR IDX_Idxtrd, table: index, columns: {index_code: indexcd, date: idxtrd01, close: idxtrd05}}
 - {name: CSMAR TRD_Index, table: index, columns: {index_code: indexcd, date: trddt, close: clsindex}}

@@ -74,6 +74,23 @@ def test_locked_means_the_whole_day():
     assert (np.flatnonzero(down).tolist(), np.flatnonzero(up).tolist()) == ([3], [1])
 
 
+@pytest.mark.parametrize(
+    ("last", "columns", "is_locked"),
+    [
+        (10.99, {}, False),
+        (10.99, {"volume": 100.0, "amount": 1099.0}, False),
+        (10.99, {"volume": 100.0, "amount": 1104.0}, True),
+        (10.97, {"estimated": True}, True),
+        (10.9734, {}, True),
+        (10.1, {"estimated": True}, False),
+    ],
+)
+def test_rough_prices_are_locked_by_their_move(last, columns, is_locked):
+    close = [10.0, last]
+    rows = bars("600000.SH", "2016-03-01", close=close, high=close, low=close, **columns)
+    assert locked(Market({"bars": rows}))[1][1, 0] == is_locked
+
+
 def test_real_prices_stay_within_the_limits(real_data):
     folder = real_data / "ashare"
     inputs = {"bars": folder / "bars" / "2016.parquet", "stocks": folder / "stocks.parquet"}

@@ -63,6 +63,14 @@ def test_no_value_depends_on_later_days(read, kinds, days):
         assert both[: cut.height].equals(both[cut.height :]), kind
 
 
+def test_stocks_are_recovered_each_by_itself(read, kinds, monkeypatch):
+    monkeypatch.setattr("factorglass.readers.adjusted._BATCH_ROWS", 500)
+    names = ("forward, two decimals", "backward, two decimals", "subtracted, unknown vendor")
+    stocks = [kinds[name][0].with_columns(code=pl.lit(f"60000{n}.SH")) for n, name in enumerate(names)]
+    alone = pl.concat([read(bars) for bars in stocks], how="diagonal").sort("date", "code")
+    assert_frame_equal(read(pl.concat(stocks)), alone)
+
+
 def test_subtracted_dividends_are_put_back(read, kinds, raw, returns):
     adjusted, vendors = kinds["subtracted"]
     assert np.abs(returns(adjusted) - returns(raw)).max() > 0.02

@@ -67,6 +67,11 @@ def test_qlib_folder(tmp_path, history, volume_is_divided):
     assert tables["index"]["index_code"].unique().to_list() == ["000300.SH"]
 
 
+def test_empty_columns_of_any_type(read, raw):
+    bars = read(raw.head(2).with_columns(is_st=pl.lit(None, pl.Float64), total_shares=None), "bars.parquet")
+    assert bars.select("is_st", "total_shares").rows() == [(None, None)] * 2
+
+
 def test_factors_keep_their_names(read):
     names = ["EP", "ep", "G/PE", "动量 (20日)", "<script>", "close"]
     panel = pl.DataFrame({"Date": date(2024, 1, 31), "code": [1], **dict.fromkeys(names, 1), "简称": "平安"})

@@ -60,6 +60,10 @@ def test_resaved_forms(read, form):
     assert_frame_equal(read(RESAVED[form]), EXPECTED)
 
 
+def test_a_loss_in_brackets(read):
+    assert read('code,period_end,net_profit\n1,2023-12-31,"(1,234.5)"\n')["net_profit"].item() == -1234.5
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk", "utf-16"])
 def test_encodings(read, encoding):
     assert_frame_equal(read("代码,日期,收盘价,成交量\n" + "".join(ROWS), encoding=encoding), EXPECTED)

@@ -3,7 +3,7 @@ from datetime import date
 import orjson
 import pytest
 
-from factorglass.errors import SettingsError
+from factorglass.errors import InputError, SettingsError
 from factorglass.readers import read_inputs
 
 DAY, YEAR_END = date(2024, 1, 2), date(2023, 12, 31)
@@ -83,6 +83,57 @@ FILES = {
         "Stkcd,Stknme,Listdt\n证券代码,证券简称,上市日期\n没有单位,没有单位,没有单位\n1,甲,2024-01-02",
         {"code": "000001.SZ", "list_date": DAY},
     ),
+    "CSMAR bars, quoted, with the exchange's prices": (
+        '"Stkcd","Trddt","Clsprc","PreClosePrice","ChangeRatio","LimitDown","LimitUp"\n'
+        '"600000","2024-01-02","10.000","9.500","0.052632","8.550","10.450"',
+        {"close": 10.0, "pre_close": 9.5, "limit_down": 8.55, "limit_up": 10.45},
+    ),
+    "CSMAR bars in Chinese": (
+        "证券代码,交易日期,日收盘价,日个股交易股数,日个股交易金额,日个股总市值,交易状态\n600000,2024-01-02,10,5000,50000,70,1",
+        BAR | {"total_shares": 7000.0, "is_st": False},
+    ),
+    "CSMAR income": (
+        "Stkcd,ShortName,Accper,Typrep,IfCorrect,DeclareDate,B001100000,B001101000,B002000000,B002000101\n"
+        "000001,甲,2023-12-31,A,0,,9,8,3,2",
+        {"revenue": 8.0, "net_profit": 2.0},
+    ),
+    "CSMAR statements in Chinese": (
+        "证券代码,统计截止日期,报表类型,存货净额,资产总计\n1,2023-12-31,B,1,7\n1,2023-12-31,A,2,8",
+        {"inventory": 2.0, "total_assets": 8.0},
+    ),
+    "CSMAR days of publication": (
+        "Stkcd,Stknme,Accper,Firforecdt,Actudt\n1,甲,2023-12-31,2024-01-01,2024-01-02",
+        {"period_end": YEAR_END, "announce_date": DAY},
+    ),
+    "Tushare days of publication": (
+        "ts_code,ann_date,end_date,pre_date,actual_date\n600000.SH,20231231,20231231,20240101,20240102",
+        {"period_end": YEAR_END, "announce_date": DAY},
+    ),
+    "Tushare's old bars": (
+        "date,close,volume,price_change,p_change,ma5\n2024-01-02,10,50,0.1,1.01,9",
+        {"volume": 5000.0, "pre_close": 9.9},
+    ),
+    "Wind income": (
+        "OBJECT_ID,S_INFO_WINDCODE,ANN_DT,ACTUAL_ANN_DT,REPORT_PERIOD,STATEMENT_TYPE,TOT_OPER_REV,OPER_REV,"
+        "NET_PROFIT_INCL_MIN_INT_INC,NET_PROFIT_EXCL_MIN_INT_INC\n"
+        "a,600000.SH,20240102,,20231231,408001000,9,8,3,2\nb,600000.SH,20240102,,20231231,408002000,4,4,1,1",
+        {"announce_date": DAY, "revenue": 8.0, "net_profit": 2.0},
+    ),
+    "WindPy": (
+        ",CLOSE,VOLUME,AMT,FLOAT_A_SHARES,MAXUP,TRADE_STATUS\n"
+        "2024-01-02,10,5000,50000,7,11,交易\n2024-01-03,10,0,0,7,11,停牌一天",
+        BAR | {"float_shares": 7.0, "limit_up": 11.0},
+    ),
+    "JoinQuant income": (
+        "code,pub_date,start_date,end_date,report_type,operating_revenue,net_profit,np_parent_company_owners\n"
+        "600000.XSHG,2024-01-02,2023-01-01,2023-12-31,0,8,3,2",
+        {"period_end": YEAR_END, "announce_date": DAY, "revenue": 8.0, "net_profit": 2.0},
+    ),
+    "percent signs": ("代码,日期,收盘,成交量,换手率%\n600000,2024-01-02,10,5000,0.5", {"float_shares": 1e6}),
+    "iWenCai with Shenwan's sectors": (
+        "股票代码,股票简称,所属申万行业\n600000.SH,甲,银行--股份制银行Ⅱ--股份制银行Ⅲ",
+        {"level1": "银行", "level2": "股份制银行Ⅱ", "level3": "股份制银行Ⅲ"},
+    ),
     "iWenCai": (
         "股票代码,股票简称,现价(元),所属同花顺行业\n600000.SH,甲,10,金融-银行-股份制银行\n数据来源于问财,,,",
         {"level1": "金融", "level2": "银行", "level3": "股份制银行"},
@@ -121,6 +172,30 @@ FILES = {
 def test_built_in_vendors(read, vendor):
     content, expected = FILES[vendor]
     assert read(content, "600000.csv").select(list(expected)).to_dicts() == [expected]
+
+
+def test_a_single_quarters_profit_is_not_taken_for_the_years(read):
+    header = "code,pubDate,statDate,operating_profit,net_profit,total_assets\n"
+    rows = read(header + "600000.XSHG,2024-01-02,2023-12-31,4,3,90")
+    assert rows.columns == ["code", "period_end", "announce_date", "total_assets"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "ts_code,ann_date,end_date,type,p_change_min\n600000.SH,20240102,20231231,预增,50",
+        "company_id,code,end_date,pub_date,employee\n1,600000.XSHG,2023-12-31,2024-01-02,9",
+    ],
+    ids=["forecast", "staff"],
+)
+def test_other_announcements_do_not_date_statements(read, content):
+    with pytest.raises(InputError, match=r"data\.csv"):
+        read(content)
+
+
+def test_a_web_page_saved_as_a_workbook(read):
+    with pytest.raises(InputError, match=r"wencai\.xls: this is a web page"):
+        read("<html><table><tr><td>股票代码</td></tr></table></html>", "wencai.xls")
 
 
 def test_an_api_reply(read):
