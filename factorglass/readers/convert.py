@@ -16,8 +16,9 @@ from factorglass.readers.cells import (
     refuse_unread,
 )
 from factorglass.readers.codes import normalise_code
+from factorglass.readers.filenames import named_value
 from factorglass.readers.header import DATA_PATTERN
-from factorglass.readers.layout import Layout, named_value
+from factorglass.readers.layout import Layout
 from factorglass.readers.log import FILE, LINE, Log
 from factorglass.readers.sheet import Sheet
 from factorglass.readers.vendor import TABLES, column_types
@@ -101,7 +102,9 @@ def _plain_types(cells: pl.DataFrame, layout: Layout, log: Log) -> pl.DataFrame:
             raise InputError(
                 f"{log.sources[cells[FILE][0]]}: the column `{name}` holds values of type {dtype}."
             )
-        if dtype in (pl.Categorical, pl.Enum, pl.Null) or (name in layout.units and dtype.is_temporal()):
+        if dtype.base_type() in (pl.Categorical, pl.Enum, pl.Null) or (
+            name in layout.units and dtype.is_temporal()
+        ):
             cells = cells.with_columns(pl.col(name).cast(pl.String))
     return cells
 

@@ -9,8 +9,8 @@ from itertools import chain, takewhile
 import polars as pl
 
 from factorglass.errors import InputError
-from factorglass.readers.codes import code_in, ticker_in
-from factorglass.readers.dates import date_in
+from factorglass.readers.codes import code_in
+from factorglass.readers.filenames import name_hints
 from factorglass.readers.header import header_units, is_caption, plain
 from factorglass.readers.limits import MAX_COLUMNS, refuse_past
 from factorglass.readers.log import FILE, LINE, Source
@@ -90,31 +90,6 @@ class Layout:
         ]
 
 
-def _names(source: Source) -> tuple[str, str]:
-    """A file's name without its suffix, and its folder's."""
-    *_, folder, file = "", *source.path.parts
-    return file.rpartition(".")[0] or file, folder
-
-
-def named_value(source: Source, column: str) -> str | None:
-    """The code or date that a file's name, its sheet's, its title or its folder's gives to all its rows."""
-    stem, folder = _names(source)
-    if column == "date":
-        # A title's date is as likely to be the day of the export.
-        return date_in(source.sheet) or date_in(stem) or date_in(folder)
-    return (
-        code_in(source.sheet) or code_in(stem) or code_in(source.title) or code_in(folder) or ticker_in(stem)
-    )
-
-
-def _hints(source: Source) -> tuple[tuple[str, ...], str | None]:
-    """Which of a code and a date a file's name gives, and the table that it names."""
-    named = tuple([column for column in ("code", "date") if named_value(source, column)])
-    stem, folder = _names(source)
-    words = [name.lower().rstrip("0123456789-_ .") for name in (source.sheet, stem)] + [folder.lower()]
-    return named, next((word for word in words if word in TABLES), None)
-
-
 class Recogniser:
     """Finds headers among files' first rows, trying users' own vendors before the built-in ones."""
 
@@ -159,7 +134,7 @@ class Recogniser:
     def _best(
         self, header: Sequence[str], captions: Sequence[Sequence[str]], source: Source
     ) -> Layout | None:
-        named, table = _hints(source)
+        named, table = name_hints(source)
         # yfinance names the stock under the header, and a layout for each stock would be slow.
         stated = header_units(header, captions) if captions else None
         key = tuple(header), stated, named, table

@@ -9,8 +9,8 @@ import polars as pl
 
 from factorglass.arrays import Flags, Ints
 
-# Up to this many possible keys per row, marking each in a bitmap beats sorting.
-_DENSE = 16
+# Up to this many possible keys per row, a table with a place for each beats sorting.
+_DENSE = 8
 _COLUMNS_AT_ONCE = 2
 # Fewer texts than this are ranked by sorting them all; more are codes, of which few are distinct.
 _SORTED = 2**18
@@ -36,27 +36,32 @@ def _ranks(values: pl.Series) -> tuple[Ints, int]:
     return ranks, int(ranks.max(initial=0)) + 1
 
 
-def _gathered(columns: pl.DataFrame, picks: pl.Series) -> pl.DataFrame:
-    """The rows of `columns` at `picks`, with categories as text."""
+def _gathered(columns: pl.DataFrame, picks: pl.Series) -> dict[str, pl.Series]:
+    """The rows of `columns` at `picks`, with categories as text. `columns` is used up."""
+    # Looking categories up is several times quicker than casting them.
     texts = [
         pl.lit(dtype.categories.to_series()).gather(pl.col(name).to_physical()).alias(name)
         for name, dtype in columns.schema.items()
         if isinstance(dtype, pl.Categorical)
     ]
-    pieces = (columns[picks.slice(start, _PIECE)] for start in range(0, len(picks) or 1, _PIECE))
-    return pl.concat([piece.with_columns(texts) if texts else piece for piece in pieces])
+    if len(picks) == columns.height and not picks.has_nulls() and picks.is_sorted():
+        return columns.with_columns(texts).to_dict()
+    block = pl.DataFrame([columns.drop_in_place(name) for name in columns.columns]).rechunk()
+
+    def piece(start: int) -> pl.DataFrame:
+        rows = block[picks.slice(start, _PIECE)]
+        return rows.with_columns(texts) if texts else rows
+
+    with ThreadPoolExecutor(_COLUMNS_AT_ONCE) as pool:
+        return pl.concat(list(pool.map(piece, range(0, len(picks), _PIECE)))).to_dict()
 
 
-def _closed_up(numbers: Ints, bound: int) -> tuple[np.ndarray, int]:
-    """Each number's rank among the distinct ones, and how many those are."""
-    if bound > _DENSE * len(numbers):
-        distinct, ranks = np.unique(numbers, return_inverse=True)
-        return ranks, len(distinct)
-    taken = np.zeros(bound, dtype=bool)
-    taken[numbers] = True
-    before = np.cumsum(taken, dtype=np.int32)
-    before -= 1
-    return before[numbers], int(before[-1]) + 1
+def _thinned(numbers: Ints, bound: int) -> tuple[np.ndarray, int]:
+    """Numbers in the same order, and a bound on them that isn't far above their count."""
+    if bound <= _DENSE * len(numbers):
+        return numbers, bound
+    distinct, ranks = np.unique(numbers, return_inverse=True)
+    return ranks, len(distinct)
 
 
 class Overlay:
@@ -71,15 +76,18 @@ class Overlay:
             (numbers, bound), *others = pool.map(_ranks, [keys[name] for name in key if name in keys])
         for ranks, size in others:
             if bound > 2**31:
-                numbers, bound = _closed_up(numbers, bound)
+                numbers, bound = _thinned(numbers, bound)
             bound *= size
             numbers = numbers.astype(np.int32 if bound < 2**31 else np.int64, copy=False)
             numbers *= size
             np.add(numbers, ranks, out=numbers, casting="unsafe")
-        numbers, self.height = _closed_up(numbers, bound)
+        numbers, self._bound = _thinned(numbers, bound)
         self.slots: list[Ints] = np.split(numbers, np.cumsum([part.height for part in parts])[:-1])
-        """For each part, the row of the result that each of its rows goes to."""
-        self.overlaps = self.height < keys.height
+        """For each part, a number for each row that is in the order of the keys."""
+        last = self._last_rows(numbers, slice(None))
+        self._used = last >= 0
+        self._all_picks = pl.Series(last[self._used].view(np.uint32))
+        self.overlaps = len(self._all_picks) < keys.height
 
     def repeated(self, part: int) -> pl.DataFrame:
         """The rows of one part whose key another of its rows has too."""
@@ -94,28 +102,31 @@ class Overlay:
     def combine(self, columns: Sequence[str]) -> pl.DataFrame:
         """One row per key, each cell from the last row that has a value. The parts are used up."""
         held = {name: tuple(n for n, part in enumerate(self.parts) if name in part) for name in columns}
-        done = {}
+        done: dict[str, pl.Series] = {}
         for holders in dict.fromkeys(filter(None, held.values())):
             names = [name for name in columns if held[name] == holders]
-            picks = self._picks(holders, slice(None))
+            picks = self._picks(holders)
             for start in range(0, len(names), _COLUMNS_AT_ONCE):
-                some = self._taken(names[start : start + _COLUMNS_AT_ONCE], holders)
-                for values in some.get_columns() if self.overlaps else ():
-                    if values.has_nulls():
-                        filled = self._picks(holders, values.is_not_null().to_numpy())
-                        done |= _gathered(some.drop_in_place(values.name).to_frame(), filled).to_dict()
-                done |= _gathered(some, picks).to_dict() if some.width else {}
-                del some
+                some = pl.DataFrame([self._taken(name, holders) for name in names[start:][:_COLUMNS_AT_ONCE]])
+                for name in [values.name for values in some if self.overlaps and values.has_nulls()]:
+                    filled = self._picks(holders, some[name].is_not_null().to_numpy())
+                    done |= _gathered(some.drop_in_place(name).to_frame(), filled)
+                done |= _gathered(some, picks) if some.width else {}
         return pl.DataFrame([done[name] for name in columns if name in done])
 
-    def _taken(self, names: Sequence[str], holders: tuple[int, ...]) -> pl.DataFrame:
-        """Those columns out of the parts, end to end and each in one block."""
-        joined = [pl.concat([self.parts[n].drop_in_place(name) for n in holders]) for name in names]
-        return pl.DataFrame(joined).rechunk()
+    def _taken(self, name: str, holders: tuple[int, ...]) -> pl.Series:
+        """A column out of the parts, end to end."""
+        return pl.concat([self.parts[n].drop_in_place(name) for n in holders])
 
-    def _picks(self, holders: tuple[int, ...], filled: np.ndarray | slice) -> pl.Series:
+    def _picks(self, holders: tuple[int, ...], filled: Flags | None = None) -> pl.Series:
         """For each key, the last filled row among the `holders`; null where there is none."""
-        slots = np.concatenate([self.slots[n] for n in holders]) if holders[1:] else self.slots[holders[0]]
-        last = np.full(self.height, -1, dtype=np.int32)
+        if filled is None and len(holders) == len(self.parts):
+            return self._all_picks
+        slots = np.concatenate([self.slots[n] for n in holders])
+        last = self._last_rows(slots, slice(None) if filled is None else filled)
+        return pl.Series(last[self._used]).cast(pl.UInt32, strict=False)
+
+    def _last_rows(self, slots: Ints, filled: Flags | slice) -> np.ndarray:
+        last = np.full(self._bound, -1, dtype=np.int32)
         np.maximum.at(last, slots[filled], np.arange(len(slots), dtype=np.int32)[filled])
-        return pl.Series(last).cast(pl.UInt32, strict=False)
+        return last

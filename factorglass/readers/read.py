@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from factorglass.readers.messages import count, some
 from factorglass.readers.overlay import Overlay
 from factorglass.readers.reading import Reading
 from factorglass.readers.sectors import with_sector_names
+from factorglass.readers.sheet import Sheet
 from factorglass.readers.tidy import as_fractions, tidied
 from factorglass.readers.vendor import INGREDIENTS, TABLES, parse_vendors
 from factorglass.readers.versions import VERSIONED, versions
@@ -70,11 +72,29 @@ def completed(
     return done
 
 
-def _parts(paths: Sequence[Path], recogniser: Recogniser, log: Log) -> dict[str, list[Part]]:
+def _converted(paths: Sequence[Path], recogniser: Recogniser, log: Log) -> dict[Layout, list[pl.DataFrame]]:
+    """Each layout's rows. A sheet is converted while the next is read."""
     found: dict[Layout, list[pl.DataFrame]] = defaultdict(list)
-    for sheet in sheets_in(paths, recogniser, log):
+
+    def add(sheet: Sheet) -> None:
         if sheet.cells.height and (rows := convert(sheet, log)).height:
             found[sheet.layout].append(rows)
+
+    # Each thread keeps its own notes, so that their order is always the same.
+    opened = Log(log.sources)
+    with ThreadPoolExecutor(1) as converter:
+        adding = converter.submit(lambda: None)
+        for sheet in sheets_in(paths, recogniser, opened):
+            adding.result()
+            adding = converter.submit(add, sheet)
+        adding.result()
+    for text in opened.notes():
+        log.note(text)
+    return found
+
+
+def _parts(paths: Sequence[Path], recogniser: Recogniser, log: Log) -> dict[str, list[Part]]:
+    found = _converted(paths, recogniser, log)
     if not found:
         raise InputError(" ".join([f"There are no rows of data in {some(paths)}.", *log.notes()]))
     parts = defaultdict(list)
