@@ -16,14 +16,17 @@ from factorglass.readers.cells import (
     refuse_unread,
 )
 from factorglass.readers.codes import normalise_code
+from factorglass.readers.filenames import named_value
 from factorglass.readers.header import DATA_PATTERN
-from factorglass.readers.layout import Layout, named_value
+from factorglass.readers.layout import Layout
 from factorglass.readers.log import FILE, LINE, Log
 from factorglass.readers.sheet import Sheet
 from factorglass.readers.vendor import TABLES, column_types
 
 _TOTALS = r"(?i)^\s*((grand |sub)?totals?|sum|average|合计|总计|小计|平均)\s*[:：]?\s*$"
 _A_DATE = "a date such as 2024-01-31"
+# Until bars are put together, their codes are small numbers: a quarter of the memory, and no hashing.
+CODES = pl.Categorical(pl.Categories("factorglass.codes"))
 
 
 def _with_named(cells: pl.DataFrame, layout: Layout, log: Log) -> pl.DataFrame:
@@ -78,7 +81,8 @@ def _column(cells: pl.DataFrame, name: str, layout: Layout, log: Log) -> pl.Seri
     dtype = column_types(layout.table)[name]
     if name in ("code", "index_code"):
         codes = cells[name].fill_nan(None) if cells[name].dtype.is_float() else cells[name]
-        return per_distinct(codes, partial(normalise_code, index=name == "index_code"), pl.String)
+        normalise = partial(normalise_code, index=name == "index_code")
+        return per_distinct(codes, normalise, CODES if layout.table == "bars" else pl.String)
     if dtype == pl.Boolean:
         return as_flags(cells, name, layout.vendor.true_when.get(name), log)
     if dtype == pl.String:
@@ -98,7 +102,9 @@ def _plain_types(cells: pl.DataFrame, layout: Layout, log: Log) -> pl.DataFrame:
             raise InputError(
                 f"{log.sources[cells[FILE][0]]}: the column `{name}` holds values of type {dtype}."
             )
-        if dtype in (pl.Categorical, pl.Enum, pl.Null) or (name in layout.units and dtype.is_temporal()):
+        if dtype.base_type() in (pl.Categorical, pl.Enum, pl.Null) or (
+            name in layout.units and dtype.is_temporal()
+        ):
             cells = cells.with_columns(pl.col(name).cast(pl.String))
     return cells
 

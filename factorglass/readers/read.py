@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from factorglass.readers.messages import count, some
 from factorglass.readers.overlay import Overlay
 from factorglass.readers.reading import Reading
 from factorglass.readers.sectors import with_sector_names
+from factorglass.readers.sheet import Sheet
 from factorglass.readers.tidy import as_fractions, tidied
 from factorglass.readers.vendor import INGREDIENTS, TABLES, parse_vendors
 from factorglass.readers.versions import VERSIONED, versions
@@ -70,11 +72,29 @@ def completed(
     return done
 
 
-def _parts(paths: Sequence[Path], recogniser: Recogniser, log: Log) -> dict[str, list[Part]]:
+def _converted(paths: Sequence[Path], recogniser: Recogniser, log: Log) -> dict[Layout, list[pl.DataFrame]]:
+    """Each layout's rows. A sheet is converted while the next is read."""
     found: dict[Layout, list[pl.DataFrame]] = defaultdict(list)
-    for sheet in sheets_in(paths, recogniser, log):
+
+    def add(sheet: Sheet) -> None:
         if sheet.cells.height and (rows := convert(sheet, log)).height:
             found[sheet.layout].append(rows)
+
+    # Each thread keeps its own notes, so that their order is always the same.
+    opened = Log(log.sources)
+    with ThreadPoolExecutor(1) as converter:
+        adding = converter.submit(lambda: None)
+        for sheet in sheets_in(paths, recogniser, opened):
+            adding.result()
+            adding = converter.submit(add, sheet)
+        adding.result()
+    for text in opened.notes():
+        log.note(text)
+    return found
+
+
+def _parts(paths: Sequence[Path], recogniser: Recogniser, log: Log) -> dict[str, list[Part]]:
+    found = _converted(paths, recogniser, log)
     if not found:
         raise InputError(" ".join([f"There are no rows of data in {some(paths)}.", *log.notes()]))
     parts = defaultdict(list)
@@ -94,13 +114,15 @@ def _split(rows: pl.DataFrame, layout: Layout, log: Log) -> Iterator[tuple[str, 
         yield layout.table, Part(layout, with_required(layout.table, tidied(rows, layout, log), log))
         return
     rows = with_required("bars", rows, log)
-    codes = rows["code"].unique()
+    codes = rows["code"].unique().cast(pl.String)
     if len(indices := codes.filter(codes.str.contains(INDEX_PATTERN))) and "close" in rows:
         is_index = pl.col("code").is_in(indices.implode())
         close = pl.col("close")
         if layout.vendor.prices == "times_factor" and "adj_factor" in rows:
             close /= pl.col("adj_factor").fill_null(1)
-        index = rows.filter(is_index).select("date", close, FILE, LINE, index_code="code")
+        index = rows.filter(is_index).select(
+            "date", close, FILE, LINE, index_code=pl.col("code").cast(pl.String)
+        )
         yield "index", Part(layout, with_required("index", index, log))
         rows = rows.filter(~is_index)
     if rows.height:
@@ -110,7 +132,7 @@ def _split(rows: pl.DataFrame, layout: Layout, log: Log) -> Iterator[tuple[str, 
 
 
 def _origin(parts: Sequence[Part]) -> str:
-    files = pl.concat([part.rows[FILE].unique() for part in parts]).n_unique()
+    files = pl.concat([part.rows[FILE].rle().struct.field("value") for part in parts]).n_unique()
     vendors = dict.fromkeys(
         "our columns" if part.layout.is_own else part.layout.vendor.name for part in parts
     )
@@ -142,6 +164,16 @@ def _bars(parts: list[Part], log: Log) -> tuple[pl.DataFrame, pl.DataFrame, pl.D
             "Bars have no pre_close or adj_factor, so dividends and splits count as losses if they are raw."
         )
     recovered = bars.filter(_RECOVERED).select("date", "code") if _RECOVERED in bars else None
+    if recovered is not None:
+        # The mark goes with the close that won.
+        bars = bars.with_columns(estimated=pl.when(_RECOVERED).then("estimated"))
+        if estimates := bars["estimated"].sum():
+            log.note(
+                f"Marked {count(int(estimates), 'bar')} as `estimated`. Their limit prices are unavailable, "
+                "so only a day at one price that moves by much of the limit counts as locked."
+            )
+        else:
+            bars = bars.drop("estimated")
     columns = [name for name in TABLES["bars"].columns if name in bars]
     return bars.select(columns), priceless.select(columns), recovered
 

@@ -38,7 +38,9 @@ def _first_reports(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _whole(rows: pl.DataFrame, with_dates: bool) -> pl.DataFrame:
     """Each version with the items that it doesn't restate carried over from the one before, sorted by key."""
-    rows = rows.with_columns(pl.col(_items(rows)).forward_fill().over(PERIOD, order_by=_known_on)).sort(KEY)
+    if rows.n_unique(PERIOD) < rows.height:
+        rows = rows.with_columns(pl.col(_items(rows)).forward_fill().over(PERIOD, order_by=_known_on))
+    rows = rows.sort(KEY)
     return rows if with_dates or rows["announce_date"].count() else rows.drop("announce_date")
 
 
@@ -49,7 +51,9 @@ def versions(rows: pl.DataFrame, log: Log) -> tuple[pl.DataFrame, pl.DataFrame]:
         rows = rows.with_columns(announced.fill_null(pl.col("fallback_date")))
     rows = log.keep(rows, pl.col("period_end").dt.ordinal_day() != 1, "opening balances dated 1 January")
     early = (announced < pl.col("period_end")).fill_null(False)
-    rows = log.keep(rows, ~early | early.all().over(PERIOD), "versions announced before their period ended")
+    # A later restatement mustn't decide whether the report was there by its deadline.
+    on_time = (~early & (_known_on <= _deadline)).any().over(PERIOD)
+    rows = log.keep(rows, ~early | ~on_time, "versions announced before their period ended")
     log.tally("Ignored announcement dates before the period's end", rows.filter(early))
     rows = rows.with_columns(pl.when(~early).then(announced))
     rows = _dated_by(rows, _first_reports(rows))
@@ -57,6 +61,8 @@ def versions(rows: pl.DataFrame, log: Log) -> tuple[pl.DataFrame, pl.DataFrame]:
         "Reports without an announcement date count from the legal deadline", rows.filter(announced.is_null())
     )
     items = _items(rows)
+    if rows.n_unique(KEY) == rows.height:
+        return _whole(rows.select(*KEY, *items), with_dates), rows.select(*KEY, *items).clear()
     order = [~pl.col("original").fill_null(False)] if "original" in rows else []
     order += [pl.col("revised").fill_null(False)] if "revised" in rows else []
     groups = rows.sort(*order, FILE, *items).group_by(KEY)

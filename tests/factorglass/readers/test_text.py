@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from factorglass.errors import InputError
-from factorglass.readers import read_inputs, text
+from factorglass.readers import files, read_inputs, text
 
 CLEAN = """code,date,close,volume
 000001.SZ,2024-01-02,10.125,1200
@@ -60,6 +60,10 @@ def test_resaved_forms(read, form):
     assert_frame_equal(read(RESAVED[form]), EXPECTED)
 
 
+def test_a_loss_in_brackets(read):
+    assert read('code,period_end,net_profit\n1,2023-12-31,"(1,234.5)"\n')["net_profit"].item() == -1234.5
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk", "utf-16"])
 def test_encodings(read, encoding):
     assert_frame_equal(read("代码,日期,收盘价,成交量\n" + "".join(ROWS), encoding=encoding), EXPECTED)
@@ -95,7 +99,7 @@ def test_what_is_unclear_is_refused(read, content, message):
 
 
 def test_a_file_past_the_limit_is_refused_unread(read, monkeypatch):
-    monkeypatch.setattr(text, "MAX_TEXT_BYTES", 50)
+    monkeypatch.setattr(files, "MAX_TEXT_BYTES", 50)
     with pytest.raises(InputError, match="bytes is past the limit of 50"):
         read(CLEAN)
 
