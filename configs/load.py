@@ -24,7 +24,11 @@ def shipped_names() -> list[str]:
 
 def load_recipe(source: str, changes: Sequence[str] = (), name: str | None = None) -> Recipe:
     """`source` is a shipped name or a YAML file. Every mistake is a SettingsError that names the setting."""
-    settings = _with_ancestors(_locate(source, Path()), MAX_ANCESTORS)
+    return recipe_from(_with_ancestors(_locate(source, Path()), MAX_ANCESTORS), changes, name)
+
+
+def recipe_from(settings: dict[str, Any], changes: Sequence[str], name: str | None) -> Recipe:
+    """The changes are made in `settings` itself."""
     blend = _whole_blend(settings)
     for change in changes:
         path, equals, value = change.partition("=")

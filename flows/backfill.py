@@ -4,8 +4,7 @@ from datetime import date
 
 from prefect import flow
 
-from configs.bound import changes_results, continued_recipe
-from configs.load import load_recipe
+from configs.bound import changes_results, continued_recipe, named_recipe
 from configs.request import Request
 from factorglass.store.store import Store
 from flows.launch import launch
@@ -38,5 +37,8 @@ def backfill(
     continues = (
         recipe in opened.folders() and name in ("", recipe) and not replace and not changes_results(settings)
     )
-    chosen = continued_recipe(opened, recipe, settings) if continues else load_recipe(recipe, settings, name)
+    if continues:
+        chosen = continued_recipe(opened, recipe, settings)
+    else:
+        chosen = named_recipe(opened, recipe, settings, name)
     launch(Request(store=opened.root, recipe=chosen, start=start, end=end, replace=replace))

@@ -11,6 +11,7 @@ from factorglass.errors import RunError, StoreError
 from factorglass.store.manifest import DateRecord
 from factorglass.store.store import Store
 from factorglass_cli.main import app
+from flows.backfill import backfill
 
 
 @pytest.fixture
@@ -107,6 +108,20 @@ def test_a_published_name_goes_on_with_its_own_recipe(tiny, store):
         assert recipe.binding() == opened.manifest("tiny").recipe
     assert changes_results(["label.horizon=5"])
     assert not changes_results(["execution.device=cpu", "gate.max_tied=1"])
+
+
+def test_a_backfill_publishes_a_variant_of_a_published_name(tiny, store):
+    backfill(
+        recipe="tiny",
+        start=tiny.days[0],
+        end=tiny.days[1],
+        settings=["seed=9"],
+        name="other",
+        store=str(store),
+    )
+    opened = Store(store)
+    assert opened.manifest("other").recipe == opened.manifest("tiny").recipe | {"seed": 9}
+    assert opened.versions("tiny") == [1]
 
 
 def test_flat_scores_do_not_replace_the_last_good_version(tiny, store, run_study):
