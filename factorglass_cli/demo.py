@@ -1,5 +1,6 @@
 """`factorglass demo`."""
 
+import shlex
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -28,4 +29,8 @@ def demo(store: Annotated[Path, typer.Option(help="The store's folder.")] = Path
     start = market.tables["bars"]["date"].unique().sort()[-SCORED_DAYS]
     with TemporaryDirectory() as folder:
         market.write(Path(folder))
-        run_request(Request(store=store.resolve(), recipe=load_recipe("daily"), start=start), [Path(folder)])
+        run_request(
+            Request(store=store.expanduser().resolve(), recipe=load_recipe("daily"), start=start),
+            [Path(folder)],
+        )
+    console().print(f"To look inside it: factorglass explore --store {shlex.quote(str(store))}")

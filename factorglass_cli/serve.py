@@ -109,7 +109,9 @@ def _leave_to_pools(served: "list[RunnerDeployment]", owns_server: bool) -> None
 
     pools = deploy_to_pools(served)
     _announce(served)
+    # Without these, a worker wouldn't find this server, and would send Prefect's telemetry.
+    environment = f"DO_NOT_TRACK=1 PREFECT_API_URL={os.environ['PREFECT_API_URL']}"
     for name in pools:
-        console().print(f"Start its workers with: prefect worker start --pool {name}")
+        console().print(f"Start its workers with: {environment} prefect worker start --pool {name}")
     if owns_server:
         threading.Event().wait()

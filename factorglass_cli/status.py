@@ -23,7 +23,7 @@ def status(store: StorePath) -> None:
     inputs = opened.manifest(INPUTS)
     known = KnownInputs.of(opened, inputs)
     days = input_days(known)
-    extent = f", {len(days)} dates from {days[0]} to {days[-1]}" if days else ""
+    extent = f", {_count(len(days))} from {days[0]} to {days[-1]}" if days else ""
     print(f"inputs: version {inputs.version}{extent}" + ", simulated" * inputs.simulated)
     print(f"  Tables: {', '.join(known.by_table())}")
     damaged = None
@@ -39,7 +39,7 @@ def status(store: StorePath) -> None:
 
 def _lines(name: str, study: "StudyStatus") -> Iterator[str]:
     dates = study.dates
-    yield f"{name}: version {study.version}, {dates.count} dates from {dates.first} to {dates.last}"
+    yield f"{name}: version {study.version}, {_count(dates.count)} from {dates.first} to {dates.last}"
     yield f"Published: {study.published_at:%Y-%m-%d %H:%M} UTC, from inputs version {study.inputs_version}"
     yield f"Gaps: {_listed(study.gaps)}"
     remedy = ". Their inputs have been corrected since; a backfill restates them" * bool(study.stale)

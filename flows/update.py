@@ -23,7 +23,7 @@ def update(store: str, studies: list[str], data: list[str], settings: list[str])
         store: The store's folder.
         studies: Published names, or recipes. One that is not yet published starts with the newest date.
         data: Files or folders to ingest first.
-        settings: Each is key=value. A published study takes only those under execution and gate.
+        settings: Each is key=value. A published study takes only execution, gate and vendors.
     """
     opened = Store(store)
     recipes = [continued_recipe(opened, study, settings) for study in studies]
