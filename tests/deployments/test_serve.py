@@ -84,6 +84,13 @@ def page():
         browser.close()
 
 
+def log_in(page, served):
+    page.goto(served.url)
+    page.locator("input[type=password]").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Deployments").wait_for()
+
+
 def test_a_schedule_fires_and_adds_only_the_missing_dates(served, tiny):
     daily = served.deployment("update/daily-update")
     served.until(lambda: served.runs(daily, "PENDING", "RUNNING", "COMPLETED", "FAILED"), pause=1)
@@ -98,10 +105,7 @@ def test_a_schedule_fires_and_adds_only_the_missing_dates(served, tiny):
 
 def test_a_backfill_from_the_form_is_published(served, tiny, page):
     backfill = served.deployment("backfill/backfill")
-    page.goto(served.url)
-    page.locator("input[type=password]").fill(PASSWORD)
-    page.keyboard.press("Enter")
-    page.get_by_role("link", name="Deployments").wait_for()
+    log_in(page, served)
     page.goto(f"{served.url}/deployments/deployment/{backfill['id']}/run")
     page.get_by_role("textbox", name="recipe").fill("tiny")
     for field, day in (("start", tiny.days[2]), ("end", tiny.days[9])):
@@ -130,6 +134,23 @@ def test_a_backfill_from_the_form_is_published(served, tiny, page):
     assert served.api.get("/artifacts/tiny-progress/latest").json()["data"] == 100
     assert f"version {published.version}" in served.api.get("/artifacts/tiny-summary/latest").json()["data"]
     assert '"rank_ic"' in served.api.get("/artifacts/tiny-figures/latest").json()["data"]
+
+
+def test_a_backfill_is_cancelled_from_its_page(served, tiny, page):
+    backfill, version = served.deployment("backfill/backfill"), served.store.manifest("tiny").version
+    form = {"recipe": "tiny", "start": str(tiny.days[0]), "end": str(tiny.days[0])}
+    with served.store.in_use(alone=True):  # so the run can't end by itself
+        asked = served.api.post(f"/deployments/{backfill['id']}/create_flow_run", json={"parameters": form})
+        served.until(lambda: served.runs(backfill, "RUNNING"), pause=1)
+        log_in(page, served)
+        page.goto(f"{served.url}/runs/flow-run/{asked.json()['id']}")
+        page.get_by_role("button", name="Open menu").first.click()
+        page.get_by_role("menuitem", name="Cancel").click()
+        with page.expect_response("**/set_state"):
+            page.get_by_role("button", name="Cancel Flow Run").click()
+        page.goto("about:blank")
+        served.until(lambda: served.runs(backfill, "CANCELLED"), pause=1)
+    assert served.store.manifest("tiny").version == version
 
 
 def test_the_server_is_private(served):
