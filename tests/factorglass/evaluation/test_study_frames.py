@@ -19,7 +19,7 @@ def test_frames_equal_plain_joins_of_the_published_tables(daily_store, monkeypat
     models = scores.columns[:1:-1]
     following = dict(pairwise(days))
     frames = study_frames(
-        study, inputs, following, models, ["wp.size"], supplied_label=False, label_unit=0.01
+        study, inputs, days, following, models, ["wp.size"], supplied_label=False, label_unit=0.01
     )
     expected = scores.join(study.table("exposures").select(*key, "wp.size").collect(), key, "left").join(
         study.table("labels").select(*key, pl.col("label") * 0.01).collect(), key, "left"
