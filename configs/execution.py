@@ -18,3 +18,10 @@ class Execution:
     """Fits that share this machine's GPU at once. On Dask, each worker's `GPU` resource says so instead."""
     dask: str | None = None
     """The address of a Dask scheduler whose workers share the store."""
+
+    @property
+    def at_once(self) -> int:
+        """How many jobs this machine does at a time."""
+        from joblib import cpu_count  # slow to load, and a mistyped setting should be answered at once
+
+        return self.workers or max(1, cpu_count() // self.threads)

@@ -36,12 +36,14 @@ class Dispatcher:
         waiting: dict[bool, deque[Batch]] = {True: deque(), False: deque()}
         for batch in batches:
             waiting[_needs_gpu(batch)].append(batch)
-        room = {True: _IN_FLIGHT if execution.dask else execution.gpu_jobs, False: _IN_FLIGHT}
+        # A worker process has its next task waiting, so that Prefect's round trips never leave it idle.
+        free = _IN_FLIGHT if execution.dask else execution.at_once * (2 if workers else 1)
+        room = {True: free if execution.dask else execution.gpu_jobs, False: free}
         ended: SimpleQueue[PrefectFuture[Any]] = SimpleQueue()
         running: dict[PrefectFuture[Any], Batch] = {}
         while running or any(waiting.values()):
             for on_gpu, queue in waiting.items():
-                while queue and room[on_gpu] and ended.empty():
+                while queue and room[on_gpu] and len(running) < free:
                     batch = queue.popleft()
                     with _placement(execution, on_gpu), workers.taking_work() if workers else nullcontext():
                         # `opaque` spares Prefect a search of every field for futures.

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from joblib import cpu_count
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 from threadpoolctl import threadpool_limits
 
@@ -34,7 +33,7 @@ def launch(request: Request) -> Outcome:
         runner = DaskTaskRunner(address=execution.dask)
     else:
         gpu_at_hand = execution.device != "cpu" and has_gpu()
-        runner = _Threads(max_workers=execution.workers or max(1, cpu_count() // execution.threads))
+        runner = _Threads(max_workers=2 * execution.at_once)  # the dispatcher decides how many are used
     request = request.model_copy(update={"recipe": settle_device(request.recipe, gpu_at_hand)})
     # Tasks are the parallelism, and a sum's last bits would otherwise follow the number of cores.
     with threadpool_limits(1, "blas"):

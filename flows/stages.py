@@ -12,12 +12,10 @@ from factorglass.store.manifest import Artifact
 from flows.dispatch import Dispatcher
 from flows.progress import Progress
 from tasks.jobs import AnyJob, Context, Job, JobsFailed, describe
-from tasks.workers import Workers
+from tasks.workers import Workers, worth_workers
 
 # Half a year's dates share the cost of loading the market, and a year still keeps two workers busy.
 _DATES_IN_A_BATCH = 125
-# Fewer are done on threads before worker processes would repay their start.
-_JOBS_FOR_WORKERS = 64
 _FAILURES_SHOWN = 10
 _UNSEEN = "It ended, but left no record that this machine can see. Do the workers share the store?"
 
@@ -58,7 +56,7 @@ class Stages:
         done = {job.key: artifact for job in jobs if (artifact := context.store.find(job.key))}
         waiting = [job for job in jobs if job.key not in done]
         self.progress.add(stage, len(jobs), len(done))
-        workers = self._workers if len(waiting) >= _JOBS_FOR_WORKERS else None
+        workers = self._workers if worth_workers(context.study.recipe.execution, len(waiting)) else None
         for batch, future in self._dispatcher.run(task, context, batching(waiting), workers):
             causes = _causes(future, batch)
             if context.store.disk_full in causes.values():

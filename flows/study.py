@@ -35,12 +35,10 @@ class Outcome:
 def study(request: Request) -> Outcome:
     store = Store(request.store)
     store.require()
-    execution = request.recipe.execution
     with store.in_use():
         plan, page = make_plan(request), RunPage(request.recipe.name)
-        with closing(Workers(execution.threads)) as workers:
-            on_threads = not execution.dask and execution.workers != 1
-            stages = Stages(_progress_of(plan, page), workers if on_threads else None)
+        with closing(Workers(request.recipe.execution)) as workers:
+            stages = Stages(_progress_of(plan, page), workers)
             results = _compute(plan, stages)
         stages.raise_failures()
         version = publish(plan, results, stages)

@@ -88,14 +88,22 @@ def commit(store: Store, staged: Staged) -> Manifest:
 
 def ingest_for(request: "Request", paths: Sequence[Path]) -> tuple["Request", list[str]]:
     """Ingest the files only if the request can run on them. Returns it pinned to them, and the notes."""
-    from tasks.request import check_request  # brings in numba and every factor, which ingesting alone needn't
-
     store = Store(request.store)
     if not paths:
         snapshot = store.manifest(INPUTS)
         require_intact(store, snapshot)
-        check_request(request, input_tables(store, snapshot))
+        _check(request, input_tables(store, snapshot))
         return request.model_copy(update={"inputs_version": snapshot.version}), []
     staged = stage(store, paths, request.recipe.vendors)
-    check_request(request, staged.inputs)
+    _check(request, staged.inputs)
     return request.model_copy(update={"inputs_version": commit(store, staged).version}), staged.notes
+
+
+def _check(request: "Request", inputs: Inputs) -> None:
+    """A long run's workers get ready from here on, while its inputs are stored."""
+    from tasks.request import check_request  # brings in numba and every factor, which ingesting alone needn't
+    from tasks.workers import preload, worth_workers
+
+    *_, dates = check_request(request, inputs)
+    if worth_workers(request.recipe.execution, len(dates)):
+        preload()

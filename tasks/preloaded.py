@@ -1,6 +1,6 @@
-"""The libraries that worker processes share, loaded once before they are forked.
+"""What worker processes share, loaded once before they are forked.
 
-Polars is not among them: it starts threads as it is imported, and a fork would lose those.
+Polars is not among it: that starts threads as it is imported, and a fork would lose them.
 """
 
 import importlib
@@ -8,5 +8,13 @@ import importlib
 from tasks.memory import loading_libraries
 
 with loading_libraries():
-    for library in ("numba", "pydantic", "sklearn.linear_model", "xgboost", "lightgbm"):
-        importlib.import_module(library)
+    import numpy as np
+
+    from factorglass.kernels.cross_section import average_ranks
+
+    for module in (
+        *("pandera", "pydantic", "sklearn.linear_model", "xgboost", "lightgbm"),
+        "factorglass.fitting.window_fit",
+    ):
+        importlib.import_module(module)
+    average_ranks(np.zeros(1))  # the first kernel to run sets numba up

@@ -7,15 +7,17 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from contextvars import ContextVar
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from configs.execution import Execution
 from factorglass.errors import RunError
 from tasks.memory import loading_libraries
 
@@ -23,22 +25,39 @@ Result = TypeVar("Result")
 # Elsewhere the system's own libraries don't survive a fork.
 _PROCESSES = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 _WORK = ("tasks.exposures", "tasks.labels", "tasks.fit", "tasks.score", "scipy.linalg")
+# Fewer are done on threads before processes would repay their start.
+_FEWEST_JOBS = 64
+
+
+def worth_workers(execution: Execution, jobs: int) -> bool:
+    return not execution.dask and execution.at_once > 1 and jobs >= _FEWEST_JOBS
+
+
+def preload() -> None:
+    """Start loading the workers' libraries in the background."""
+    if sys.platform == "linux":
+        _PROCESSES.set_forkserver_preload(["tasks.preloaded"])
+        forkserver.ensure_running()
 
 
 class Workers:
-    """As many as there are callers at once, each started when first needed. All end with this process."""
+    """Each is started when first needed. All end with this process."""
 
-    def __init__(self, threads: int) -> None:
-        _PROCESSES.set_forkserver_preload(["tasks.preloaded"])
-        self._threads = threads
+    def __init__(self, execution: Execution) -> None:
+        self._threads, self._places = execution.threads, threading.Semaphore(execution.at_once)
         self._lifeline, self._held = _PROCESSES.Pipe(duplex=False)
         # A pool each, so that a worker's death fails its own job alone.
         self._idle: list[ProcessPoolExecutor] = []
 
     def call(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        with self._places:
+            return self._finished(work, arguments).result()
+
+    def _finished(self, work: Callable[..., Result], arguments: tuple[Any, ...]) -> Future[Result]:
         try:
             worker = self._idle.pop()
         except IndexError:
+            preload()
             worker = ProcessPoolExecutor(1, _PROCESSES, _start, (self._lifeline, self._threads))
         try:
             result = worker.submit(work, *arguments)
@@ -47,7 +66,7 @@ class Workers:
         except BrokenProcessPool:
             raise RunError("Its process was killed. If memory ran out, lower `execution.workers`.") from None
         self._idle.append(worker)
-        return result.result()
+        return result
 
     @contextmanager
     def taking_work(self) -> Iterator[None]:

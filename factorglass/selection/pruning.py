@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
 from factorglass.arrays import Flags, Floats, Ints
+from factorglass.kernels.cross_section import average_ranks
 
 
 def harmful(rises: Floats, shuffles: int) -> Flags:
@@ -15,7 +15,7 @@ def harmful(rises: Floats, shuffles: int) -> Flags:
 
 def _lowest(values: Floats | Ints, count: int) -> Flags:
     """The `count` lowest values; of equals, the earlier."""
-    return rankdata(values, "ordinal") <= count
+    return np.argsort(np.argsort(values, kind="stable")) < count
 
 
 @dataclass(frozen=True)
@@ -43,4 +43,4 @@ class PeriodRecord:
             self.shap.mean(axis=0),
             self.splits.sum(axis=0),
         )
-        return _lowest(np.mean([rankdata(merit) for merit in merits], axis=0), count)
+        return _lowest(average_ranks(np.array(merits, np.float64)).mean(axis=0), count)

@@ -7,6 +7,7 @@ import re
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, date, datetime
 from itertools import count
@@ -22,6 +23,7 @@ from factorglass.store.manifest import FORMAT, NAME_PATTERN, Artifact, Manifest,
 _MARKER = "factorglass.json"
 _SEAL = b',"checksum":"'
 _FOLDERS = ("objects", "artifacts", "published", "locks", "tmp", "reports")
+_WAITS_AT_ONCE = 16
 _ARTIFACT = TypeAdapter(Artifact)
 Part = TypeVar("Part", bound=BaseModel)
 
@@ -58,26 +60,42 @@ class Store:
         """Replace the file at `path`, inside the store, in one step."""
         self._write([path], data, self.root / "tmp")
 
-    def _write(self, paths: Sequence[Path], data: bytes, scratch: Path) -> None:
-        """Every copy is on the disk before the first gets its name, so a full disk leaves none."""
+    def _write(self, paths: Sequence[Path], data: bytes, scratch: Path, *, wait: bool = True) -> None:
+        """Every copy is written before the first gets its name, so a full disk leaves none.
+
+        Without `wait`, a power cut may damage the file. That suits work that is checked before each use,
+        and that `publish` waits for.
+        """
         partials = {scratch / f"{uuid.uuid4().hex}.partial": path for path in paths}
         try:
-            for partial, path in partials.items():
-                scratch.mkdir(parents=True, exist_ok=True)
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with partial.open("wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-            for partial, path in partials.items():
-                partial.replace(path)
+            with self._naming_a_full_disk():
+                for partial, path in partials.items():
+                    scratch.mkdir(parents=True, exist_ok=True)
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    with partial.open("wb") as file:
+                        file.write(data)
+                        file.flush()
+                        if wait:
+                            os.fsync(file.fileno())
+                for partial, path in partials.items():
+                    partial.replace(path)
+        except BaseException:
+            for partial in partials:
+                partial.unlink(missing_ok=True)
+            raise
+
+    def _wait_for_disk(self, file: StoredFile) -> None:
+        with self._naming_a_full_disk(), self.path(file).open("r+b") as opened:
+            os.fsync(opened.fileno())
+
+    @contextmanager
+    def _naming_a_full_disk(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise
             raise RunError(self.disk_full) from None
-        finally:
-            for partial in partials:
-                partial.unlink(missing_ok=True)
 
     @property
     def disk_full(self) -> str:
@@ -94,8 +112,8 @@ class Store:
         file = StoredFile(
             path=f"objects/{checksum[:2]}/{checksum}.{suffix}", sha256=checksum, rows=rows, date=day
         )
-        if not self.is_intact(file):
-            self.write(self.path(file), data)
+        if not (mends := self.path(file).exists()) or not self.is_intact(file):
+            self._write([self.path(file)], data, self.root / "tmp", wait=mends)
         return file
 
     def path(self, file: StoredFile) -> Path:
@@ -113,7 +131,8 @@ class Store:
 
     def record(self, key: str, artifact: Artifact) -> None:
         """Note that the work with this identity is done."""
-        self.write(self.record_path(key), _ARTIFACT.dump_json(artifact, exclude_none=True))
+        listing = _ARTIFACT.dump_json(artifact, exclude_none=True)
+        self._write([self.record_path(key)], listing, self.root / "tmp", wait=False)
 
     def recorded(self, key: str) -> Artifact | None:
         """The files that this work made, without a look at them. A damaged record counts as none."""
@@ -187,6 +206,12 @@ class Store:
 
     def publish(self, manifest: Manifest) -> Manifest:
         """Make `manifest` the next version of its name. The caller holds `publishing`."""
+        latest = self.latest(manifest.name)
+        new = {file for _, file in manifest.files()} - {
+            file for _, file in (latest.files() if latest else ())
+        }
+        with ThreadPoolExecutor(_WAITS_AT_ONCE) as pool:
+            list(pool.map(self._wait_for_disk, new))
         version = max(self.versions(manifest.name), default=0) + 1
         stamped = manifest.model_copy(update={"version": version, "published_at": datetime.now(UTC)})
         paths = [self.manifest_path(manifest.name, version), self.manifest_path(manifest.name)]

@@ -32,7 +32,9 @@ def test_the_gpu_tag_is_a_limit_on_one_machine(prefect_server):
     @flow(task_runner=ThreadPoolTaskRunner(max_workers=8))
     def trainings():
         context = SimpleNamespace(
-            study=SimpleNamespace(recipe=load_recipe("daily", ["execution.gpu_jobs=2"]))
+            study=SimpleNamespace(
+                recipe=load_recipe("daily", ["execution.gpu_jobs=2", "execution.workers=8"])
+            )
         )
         jobs = [[Training("", device, Hardware(1, device))] for device in ("cuda", "cpu") * 6]
         return [(batch[0].label, future.result()) for batch, future in Dispatcher().run(train, context, jobs)]

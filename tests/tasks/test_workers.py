@@ -8,12 +8,13 @@ from contextlib import closing
 import psutil
 import pytest
 
+from configs.execution import Execution
 from factorglass.errors import RunError
 from tasks.workers import Workers, delegate
 
 
 def test_work_goes_to_one_reused_process_and_its_errors_come_back():
-    with closing(Workers(threads=1)) as workers, workers.taking_work():
+    with closing(Workers(Execution())) as workers, workers.taking_work():
         worker = delegate(os.getpid)
         with pytest.raises(ValueError, match="invalid literal"):
             delegate(int, "seven")
@@ -28,9 +29,14 @@ def test_work_goes_to_one_reused_process_and_its_errors_come_back():
     assert delegate(os.getpid) == os.getpid()
 
 
+def test_nothing_that_is_loaded_before_the_fork_imports_polars():
+    script = "import sys, tasks.preloaded; sys.exit('polars' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
 def test_a_busy_worker_dies_with_its_parent():
     script = (
-        "import os, time; from tasks.workers import Workers; workers = Workers(1)\n"
+        "import os, time; from tasks.workers import Execution, Workers; workers = Workers(Execution())\n"
         "print(workers.call(os.getpid), flush=True); workers.call(time.sleep, 600)"
     )
     with subprocess.Popen(
