@@ -10,7 +10,7 @@ import typer
 from factorglass_cli.options import console
 from factorglass_cli.run import run_request
 
-STOCKS = 1000
+STOCKS = 2000
 DAYS = 330
 SCORED_DAYS = 40
 # Twice the usual strength, so that two months show what was planted.

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 def run(
     recipe: Annotated[
-        str, typer.Argument(help="A shipped recipe's name, or a YAML file.", show_default=False)
+        str,
+        typer.Argument(help="A shipped recipe's name, a YAML file or a published name.", show_default=False),
     ],
     store: StorePath,
     data: Annotated[
@@ -35,12 +36,13 @@ def run(
     ] = None,
 ) -> None:
     """Run a study and publish it."""
-    from configs.load import load_recipe
+    from configs.bound import named_recipe
     from configs.request import Request
+    from factorglass.store.store import Store
 
     request = Request(
         store=store.expanduser().resolve(),
-        recipe=load_recipe(recipe, changes or (), name),
+        recipe=named_recipe(Store(store), recipe, changes or (), name),
         start=parse_date(start, "--start"),
         end=parse_date(end, "--end"),
         replace=replace,

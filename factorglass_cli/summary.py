@@ -6,6 +6,7 @@ from rich.table import Table
 
 from factorglass.evaluation.headline import headline
 from factorglass.report.about import counted
+from factorglass.store.manifest import INPUTS
 from factorglass.store.reader import Published
 from factorglass_cli.options import console
 
@@ -17,12 +18,20 @@ _FIGURES = {
 }
 
 
+def _skipped_by_need(study: Published) -> dict[str, list[str]]:
+    """A table that is wholly absent is named once, without its columns."""
+    present = study.store.manifest(INPUTS, study.manifest.inputs_version).tables
+    by_need: dict[str, list[str]] = {}
+    for name, needs in study.manifest.skipped.items():
+        tables = {column: column.partition(".")[0] for column in needs.split(", ")}
+        wanted = dict.fromkeys(column if table in present else table for column, table in tables.items())
+        by_need.setdefault(", ".join(wanted), []).append(name)
+    return by_need
+
+
 def print_summary(study: Published, computed: Mapping[str, int]) -> None:
     manifest, output = study.manifest, console()
-    by_need: dict[str, list[str]] = {}
-    for name, needs in manifest.skipped.items():
-        by_need.setdefault(needs, []).append(name)
-    for needs, names in by_need.items():
+    for needs, names in _skipped_by_need(study).items():
         output.print(f"Skipped, for want of {needs}: {', '.join(names)}.")
     if study.has("checks") and (oddities := sum(file.rows or 0 for file in manifest.tables["checks"])):
         found = counted(oddities, "oddity", "oddities")

@@ -96,7 +96,8 @@ def delegate(work: Callable[..., Result], *arguments: Any) -> Result:
 def _start(lifeline: Connection, threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=[lifeline], daemon=True).start()
-    os.environ["POLARS_MAX_THREADS"] = str(threads)
+    # The streaming engine hands even one date's rows from thread to thread.
+    os.environ.update(POLARS_MAX_THREADS=str(threads), POLARS_ENGINE_AFFINITY="in-memory")
     with loading_libraries():
         for module in _WORK:
             importlib.import_module(module)

@@ -14,12 +14,11 @@ models:
   xgboost:
     kind: xgboost
     boost_from: linear
-    max_factors: 24
-    n_estimators: 12
-    max_depth: 4
-    learning_rate: 0.22
-    max_bin: 32
-    colsample_bytree: 0.5
+    max_factors: 16
+    n_estimators: 8
+    max_depth: 3
+    learning_rate: 0.3
+    max_bin: 24
     min_child_weight: 15
     reg_lambda: 50
   lightgbm:

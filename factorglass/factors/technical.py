@@ -6,7 +6,7 @@ import numpy as np
 
 from factorglass.arrays import Flags, Floats
 from factorglass.factors.definition import FactorData, Measure, from_bars, shared
-from factorglass.factors.trading import MONTH, mean_over
+from factorglass.factors.trading import MONTH, in_traded_yuan, mean_over
 
 _MIN_TRADED_DAYS = 60
 # After this many days the slowest mean keeps under 1e-11 of its starting value.
@@ -56,13 +56,15 @@ def _seasoned(data: FactorData) -> Flags:
     return np.cumsum(data.market.traded, axis=0, dtype=np.int32)[data.rows] >= _MIN_TRADED_DAYS
 
 
-def _indicator(compute: Callable[[FactorData], Floats]) -> Measure:
-    return from_bars(lambda data: np.where(_seasoned(data), compute(data), np.nan), history=_WARM_UP)
+def _indicator(
+    compute: Callable[[FactorData], Floats], measure: Callable[..., Measure] = from_bars
+) -> Measure:
+    return measure(lambda data: np.where(_seasoned(data), compute(data), np.nan), history=_WARM_UP)
 
 
-DIF = _indicator(lambda data: _trend_lines(data)[0])
-DEA = _indicator(lambda data: _trend_lines(data)[1])
-MACD = _indicator(lambda data: 2 * np.subtract(*_trend_lines(data)))
+DIF = _indicator(lambda data: _trend_lines(data)[0], in_traded_yuan)
+DEA = _indicator(lambda data: _trend_lines(data)[1], in_traded_yuan)
+MACD = _indicator(lambda data: 2 * np.subtract(*_trend_lines(data)), in_traded_yuan)
 RSI = _indicator(_relative_strength)
 PSY = _indicator(_rising_share)
 BIAS = _indicator(_distance_from_mean)

@@ -107,7 +107,21 @@ AGE = Measure(_age, ("stocks.list_date",))
 MOMENTUM_CHANGE = from_bars(
     lambda data: _price_change(data, DAYS_IN[6], MONTH) - _price_change(data, YEAR, DAYS_IN[6]), history=YEAR
 )
-LOG_PRICE = from_bars(lambda data: np.log(data.at(data.market.carried("close"))))
+
+
+def in_traded_yuan(compute: Callable[[FactorData], Floats], history: int = 0) -> Measure:
+    """A measure that follows the price's level, which adjusted prices would leak later splits into.
+
+    Only amount over volume proves a level, so a stock without an amount has no value.
+    """
+    return from_bars(
+        lambda data: np.where(np.isnan(data.at(data.market.carried("amount"))), np.nan, compute(data)),
+        "amount volume",
+        history,
+    )
+
+
+LOG_PRICE = in_traded_yuan(lambda data: np.log(data.at(data.market.carried("close"))))
 
 
 @shared

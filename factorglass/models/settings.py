@@ -93,7 +93,7 @@ class ModelSpec:
     boost_from: str | None = None
     """An earlier linear model of the study, whose output the trees start from."""
     max_factors: Count | None = None
-    """The trees read only this many factors: those that move the `boost_from` model's output most."""
+    """The trees read only this many factors: those with the largest straight or V-shaped effects."""
     monotone: dict[str, Literal[-1, 1]] = field(default_factory=dict)
     """Factor names or globs, each with the direction in which the trees' output must follow it."""
     chain: Literal["dart", "walk"] | None = None
@@ -129,8 +129,8 @@ class ModelSpec:
                 raise SettingsError(f"`grid.{name}` must list values for one of: {tunable}.")
         if self.sector_alpha is not None and not self.alpha:
             raise SettingsError("`sector_alpha` needs an `alpha` above 0.")
-        if self.max_factors and (not self.boost_from or self.chain == "dart"):
-            raise SettingsError("`max_factors` needs `boost_from`, and a DART chain can't have it.")
+        if self.max_factors and (not self.boost_from or self.classifies or self.chain == "dart"):
+            raise SettingsError("`max_factors` needs `boost_from`, and is not for classifiers or DART.")
         if self.chain and self.grid:
             raise SettingsError("A model has a `chain` or a `grid`, not both.")
         if self.chain == "dart" and (self.kind != "xgboost" or self.sectors or self.early_stopping_rounds):

@@ -13,12 +13,11 @@ from factorglass.arrays import Ints
 from factorglass.models.examples import Examples, Trained
 from factorglass.models.linear import train_linear
 from factorglass.models.model import Model
-from factorglass.models.sample import Sample
 from factorglass.models.training import Rows, Training, Trees
 from factorglass.trees.predictor import Predictor
 
 __all__ = ["Examples", "Trained", "train"]
-_ROWS_TO_RANK_FACTORS = 500
+_ROWS_TO_RANK_FACTORS = 50_000
 
 
 def train(
@@ -40,7 +39,7 @@ def _train(
         return Trained(train_linear(examples, columns, spec))
     width, dummies = len(sample.features), sample.sectors_at(spec.sectors)
     if start and spec.max_factors:
-        columns = _strongest(start, sample, columns, spec.max_factors)
+        columns = _strongest(start, examples, columns, spec.max_factors)
     if start is None and spec.chain == "dart" and not spec.classifies:
         # The chain's trees outlive the day, so they must not have to learn each day's market return.
         start = Model(Predictor(float(examples.y.mean()), np.zeros(width), np.zeros(width)))
@@ -66,11 +65,17 @@ def _train(
     return Trained(Model(combined, dummies, start.effects), trees.rounds, trees.booster)
 
 
-def _strongest(linear: Model, sample: Sample, columns: Ints, count: int) -> Ints:
-    """Those of `columns` with the largest mean absolute SHAP value in a linear model."""
-    step = max(1, len(sample) // _ROWS_TO_RANK_FACTORS)
-    sizes = np.abs(linear.predictor.linear_terms(sample.X[::step].T)).mean(axis=1)
-    return np.sort(columns[np.argsort(-sizes[columns], kind="stable")[:count]])
+def _strongest(linear: Model, examples: Examples, columns: Ints, count: int) -> Ints:
+    """Those of `columns` that move the target most: along a linear model's line, or in a V that it misses."""
+    rows = np.arange(0, len(examples.y), -(-len(examples.y) // _ROWS_TO_RANK_FACTORS))
+    sample, predictor = examples.sample.take(rows), linear.predictor
+    distances = np.abs(sample.X[:, columns] - predictor.centre[columns])
+    distances[np.isnan(distances)] = 0
+    straight = predictor.coefficients[columns] ** 2 * np.einsum("ij,ij->j", distances, distances)
+    distances -= distances.mean(axis=0)
+    spreads = np.einsum("ij,ij->j", distances, distances)
+    bent = ((examples.y[rows] - linear.margin(sample)) @ distances) ** 2 / np.where(spreads > 0, spreads, 1)
+    return np.sort(columns[np.argsort(-(straight + bent), kind="stable")[:count]])
 
 
 def _direction(feature: str, monotone: Mapping[str, int]) -> int:

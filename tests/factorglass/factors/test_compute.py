@@ -163,3 +163,14 @@ def test_real_factors_cover_the_market_and_agree_with_a_published_panel(real_dat
             # Its makers don't say how they smooth or adjust prices for these four, which agree less.
             floor = 0.4 if factor.name in ("ht.DIF", "ht.DEA", "ht.MACD", "ht.RSI") else 0.65
             assert spearmanr(ours, theirs, nan_policy="omit").statistic > floor, factor.name
+
+
+def test_a_stock_whose_price_level_no_amount_proves_has_no_factor_in_yuan(awkward_tables):
+    bars = awkward_tables["bars"]
+    code = bars["code"][0]
+    market = Market({"bars": bars.with_columns(amount=pl.when(pl.col("code") != code).then("amount"))})
+    factors = [FACTORS[name] for name in ("recent.price", "ht.MACD", "ht.RSI")]
+    price, macd, rsi = compute_factors(factors, market, np.array([600])).values()
+    own = market.codes.index_of(code)
+    assert np.isnan([price[0, own], macd[0, own]]).all() and np.isfinite(rsi[0, own])
+    assert np.isfinite(price).any() and np.isfinite(macd).any()

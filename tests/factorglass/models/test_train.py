@@ -70,12 +70,12 @@ def test_contributions_sum_to_the_margin_and_a_saved_model_is_the_same(examples,
 
 
 @pytest.mark.parametrize("kind", ["xgboost", "lightgbm"])
-def test_trees_read_only_the_strongest_factors_whatever_their_units(examples, kind):
-    X = examples.sample.X * np.float32([1000, 1, 0.001, 1])
+def test_trees_read_only_the_strongest_straight_and_bent_factors_whatever_their_units(examples, kind):
+    X = examples.sample.X * np.float32([1000, 0.001, 0.001, 1000])
     scaled = replace(examples, sample=replace(examples.sample, X=X))
     start = fitted(scaled, ModelSpec("linear"))
-    model = fitted(scaled, ModelSpec(kind, boost_from="linear", max_factors=1, n_estimators=5), start=start)
-    assert set(model.predictor.trees.feature) == {-1, 0}
+    model = fitted(scaled, ModelSpec(kind, boost_from="linear", max_factors=2, n_estimators=5), start=start)
+    assert set(model.predictor.trees.feature) == {-1, 0, 1}
     np.testing.assert_array_equal(model.predictor.coefficients, start.predictor.coefficients)
 
 
