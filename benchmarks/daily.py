@@ -1,7 +1,6 @@
 """The whole `factorglass run` command for a year of the daily study, beside the plain way."""
 
 import os
-import subprocess
 import sys
 import tempfile
 import uuid
@@ -11,11 +10,15 @@ import polars as pl
 
 import factorglass
 from benchmarks.harness import arguments, compare
+from benchmarks.sizes.measure import measure
 from factorglass.evaluation.headline import headline
+
+_PATIENCE_SECONDS = 3600
+WHITE_PAPER_ONLY = "daily, white-paper factors"
 
 
 class Command:
-    """Runs in a new folder each time, and remembers the last one and the largest process's peak memory."""
+    """Runs in a new folder each time, and remembers the last one and its processes' peak memory."""
 
     def __init__(self, scratch: Path, *line: str) -> None:
         self.scratch, self.line = scratch, line
@@ -24,10 +27,9 @@ class Command:
     def __call__(self) -> None:
         self.folder = self.scratch / uuid.uuid4().hex
         line = [str(self.folder) if part == "OUT" else part for part in self.line]
-        process = subprocess.Popen([sys.executable, "-m", *line], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, f"{line} failed"
-        self.peak_mb = usage.ru_maxrss // 1024
+        cost = measure([sys.executable, "-m", *line], self.folder.with_suffix(".log"), _PATIENCE_SECONDS)
+        assert cost.finished, cost.note
+        self.peak_mb = round(cost.peak_mb)
 
 
 def commands(scratch: Path, market: Path, start: str, end: str) -> dict[str, Command]:
@@ -35,7 +37,12 @@ def commands(scratch: Path, market: Path, start: str, end: str) -> dict[str, Com
     ours = {
         name: Command(scratch, "factorglass_cli", "run", name, *options) for name in ("daily", "daily-plain")
     }
-    return ours | {"the plain way": Command(scratch, "benchmarks.plain_way", str(market), "OUT", start, end)}
+    return ours | {
+        WHITE_PAPER_ONLY: Command(
+            scratch, "factorglass_cli", "run", "daily", *options, "--set", "factors=[wp.*]"
+        ),
+        "the plain way": Command(scratch, "benchmarks.plain_way", str(market), "OUT", start, end),
+    }
 
 
 def check_agreement(store: Path, plain: Path) -> None:
@@ -65,10 +72,11 @@ def main() -> None:
             warm_up()
         timed = commands(Path(scratch), market, options.start, options.end)
         compare(f"The daily study, {options.start} to {options.end}", timed, options.repeats, warm_up=False)
-        check_agreement(timed["daily"].folder, timed["the plain way"].folder)
-        for name in ("daily", "daily-plain"):
-            print(f"\n{name}, at most {timed[name].peak_mb} MB")
-            print(headline(factorglass.open(timed[name].folder).published(name)))
+        check_agreement(timed[WHITE_PAPER_ONLY].folder, timed["the plain way"].folder)
+        for name, command in timed.items():
+            print(f"\n{name}, at most {command.peak_mb} MB")
+            if name.startswith("daily"):
+                print(headline(factorglass.open(command.folder).published(name.partition(",")[0])))
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ class Sweep:
 
     def _blocked(self, after: str | None) -> Cost | None:
         if after and not self.command(after).finished:
-            return Cost(0, 0, 0, f"not run, since `{after}` failed", finished=False)
+            return Cost(0, 0, f"not run, since `{after}` failed", finished=False)
         return None
 
     def command(self, name: str) -> Cost:
@@ -92,14 +92,12 @@ def _python(*line: object) -> list[str]:
 
 def _print_row(name: str, cost: Cost, floor: str, given: str = "") -> None:
     note = "; ".join(filter(None, (given, cost.note if cost.finished else f"**{cost.note}**")))
-    figures = f"{cost.seconds:.3f} | {cost.cpu_seconds:.2f} | {cost.peak_mb:,.0f}"
+    figures = f"{cost.seconds:.3f} | {cost.peak_mb:,.0f}"
     print(f"| `{name}` | {figures} | {floor} | {note.replace('|', '/')} |", flush=True)
 
 
 def _print_heading(kind: str) -> None:
-    print(
-        f"\n| {kind} | Wall, s | CPU, s | Peak, MB | Floor | Notes |\n|---|---|---|---|---|---|", flush=True
-    )
+    print(f"\n| {kind} | Wall, s | Peak, MB | Floor | Notes |\n|---|---|---|---|---|", flush=True)
 
 
 def _options() -> argparse.Namespace:

@@ -22,10 +22,10 @@ def _peak_mb() -> float:
 def main(name: str, size: str, inputs: str, store: str) -> None:
     prepare = FUNCTIONS[name].prepare if name in FUNCTIONS else FLOORS[name]
     call = prepare(Data(Size(**json.loads(size)), Path(inputs), Path(store)))
-    note, cpu, started = f"{_peak_mb():,.0f} MB before it", time.process_time(), time.perf_counter()
+    note, started = f"{_peak_mb():,.0f} MB before it", time.perf_counter()
     call()
     seconds = time.perf_counter() - started
-    cost = {"seconds": seconds, "cpu_seconds": time.process_time() - cpu, "peak_mb": _peak_mb()}
+    cost = {"seconds": seconds, "peak_mb": _peak_mb()}
     if seconds < _SECONDS_WORTH_REPEATING and name in FUNCTIONS:
         started = time.perf_counter()
         call()

@@ -1,6 +1,5 @@
 """The time and the peak memory of a process with all its descendants."""
 
-import resource
 import signal
 import subprocess
 import time
@@ -21,7 +20,6 @@ _SECONDS_TO_STOP = 10
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    cpu_seconds: float
     peak_mb: float
     note: str = ""
     finished: bool = True
@@ -38,11 +36,6 @@ def _pss(process: psutil.Process) -> int:
     with suppress(psutil.Error):
         return process.memory_full_info().pss
     return 0
-
-
-def _cpu_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def _stop(process: psutil.Popen, patience: float) -> None:
@@ -62,7 +55,7 @@ def measure(
 
     It is stopped after `limit` seconds, or when the machine's memory is nearly gone.
     """
-    cpu, started, peak, trouble = _cpu_of_children(), time.perf_counter(), 0, ""
+    started, peak, trouble = time.perf_counter(), 0, ""
     with log.open("wb") as output:
         process = psutil.Popen(line, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT)
     try:
@@ -81,4 +74,4 @@ def measure(
         seconds = time.perf_counter() - started
     finally:
         _stop(process, 0 if trouble else _SECONDS_TO_STOP)
-    return Cost(seconds, _cpu_of_children() - cpu, peak / 1e6, trouble, finished=not trouble)
+    return Cost(seconds, peak / 1e6, trouble, finished=not trouble)

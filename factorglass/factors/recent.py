@@ -5,8 +5,7 @@ from factorglass.factors import trading
 from factorglass.factors.definition import FactorData, Family, from_bars
 from factorglass.factors.trading import DAYS_IN, MONTH, mean_over
 
-moves = Family("recent", "recent moves")
-session = Family("recent", "last session")
+recent = Family("recent", "recent trading")
 
 
 def _surge(data: FactorData) -> Floats:
@@ -19,22 +18,22 @@ def _close_over(data: FactorData, prices: Floats) -> Floats:
 
 
 RECENT_FACTORS = (
-    moves("return_1d", "Return over the last day", trading.past_return(1, 0)),
-    moves("return_5d", "Return over the past five days", trading.past_return(5, 0)),
-    moves("return_3m", "Return over the past three months", trading.past_return(DAYS_IN[3], 0)),
-    moves("volatility", "Volatility of daily returns, past month", trading.volatility(MONTH)),
-    session("price", "Log of the traded close", trading.LOG_PRICE),
-    session(
+    recent("return_1d", "Return over the last day", trading.past_return(1, 0)),
+    recent("return_5d", "Return over the past five days", trading.past_return(5, 0)),
+    recent("return_3m", "Return over the past three months", trading.past_return(DAYS_IN[3], 0)),
+    recent("volatility", "Volatility of daily returns, past month", trading.volatility(MONTH)),
+    recent("price", "Log of the traded close", trading.LOG_PRICE),
+    recent(
         "surge",
         "The day's traded value over the past month's mean, less 1",
         from_bars(_surge, "amount", MONTH - 1),
     ),
-    session(
+    recent(
         "over_vwap",
         "The close over the day's mean traded price, less 1",
         from_bars(lambda data: _close_over(data, data.market.vwap), "amount volume"),
     ),
-    session(
+    recent(
         "over_low",
         "The close over the day's low, less 1",
         from_bars(lambda data: _close_over(data, data.market.bar("low")), "low"),

@@ -20,6 +20,7 @@ FAMILY_COLOURS = {
     "size": "#34495e",
     "volatility": "#d65db1",
     "turnover": "#f2b263",
+    "recent trading": "#00897b",
     "technical": "#a3a32a",
     "price": "#79aede",
     "beta": "#f08a80",

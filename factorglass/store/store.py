@@ -85,7 +85,8 @@ class Store:
             raise
 
     def _wait_for_disk(self, file: StoredFile) -> None:
-        with self._naming_a_full_disk(), self.path(file).open("r+b") as opened:
+        mode = "r+b" if os.name == "nt" else "rb"  # Windows flushes only what it may write
+        with self._naming_a_full_disk(), self.path(file).open(mode) as opened:
             os.fsync(opened.fileno())
 
     @contextmanager

@@ -6,7 +6,7 @@ import pytest
 
 from configs.gate import Gate
 from factorglass.errors import RunError
-from factorglass.store.manifest import Manifest, StoredFile
+from factorglass.store.manifest import Manifest
 from factorglass.store.store import Store
 from factorglass.store.tables import put_table
 from tasks.gate import pass_gate
@@ -22,10 +22,8 @@ def store(tmp_path):
     return opened
 
 
-def covering(stocks):
-    files = [
-        StoredFile(path=f"objects/00/{'0' * 64}.parquet", sha256="", rows=n, date=day) for day, n in stocks
-    ]
+def covering(store, stocks):
+    files = [store.put(b"", "parquet", rows=n, day=day) for day, n in stocks]
     return Manifest(name="study", tables={"exposures": files})
 
 
@@ -37,9 +35,9 @@ def verdict(passes):
     ("later", "stocks", "passes"), [(1, 1300, True), (1, 500, False), (-3000, 500, True)]
 )
 def test_coverage_is_judged_against_dates_nearby(store, later, stocks, passes):
-    store.publish(covering([(DAY, 2500)]))
+    store.publish(covering(store, [(DAY, 2500)]))
     with verdict(passes):
-        pass_gate.fn(store, covering([(DAY + timedelta(later), stocks)]), Gate())
+        pass_gate.fn(store, covering(store, [(DAY + timedelta(later), stocks)]), Gate())
 
 
 def test_the_real_july_2015_passes_whole_and_day_by_day(store, real_data):
@@ -48,8 +46,8 @@ def test_the_real_july_2015_passes_whole_and_day_by_day(store, real_data):
     stocks = summer.group_by(pl.col("date").cast(pl.Date)).len().sort("date").collect().rows()
     assert min(n for _, n in stocks) < 0.6 * stocks[0][1]
     for published in range(1, len(stocks)):
-        store.publish(covering(stocks[:published]))
-        pass_gate.fn(store, covering(stocks), Gate())
+        store.publish(covering(store, stocks[:published]))
+        pass_gate.fn(store, covering(store, stocks), Gate())
 
 
 @pytest.mark.parametrize(
