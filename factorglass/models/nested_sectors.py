@@ -31,7 +31,7 @@ class _Level:
 
     @classmethod
     def of(cls, group: Ints, sector: Ints, values: Floats, weights: Floats, penalty: Floats) -> "_Level":
-        weight = np.bincount(group, weights)
+        weight = np.bincount(group, weights).astype(np.float64, copy=False)
         means = csc_array((weights / weight[group], group, np.arange(len(group) + 1))) @ values
         with np.errstate(divide="ignore"):
             return cls(group, sector, weight, means, 1 / (1 + penalty / weight), 1 / (1 + weight / penalty))
