@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
@@ -11,7 +11,8 @@ import polars as pl
 
 from factorglass.errors import InputError
 from factorglass.market.tables import Inputs
-from factorglass.readers import Reading, merge_inputs, read_inputs
+from factorglass.readers import Reading, read_inputs
+from factorglass.readers.open_years import merge_open_years
 from factorglass.simulation.marking import is_simulated
 from factorglass.store.manifest import INPUTS, Manifest
 from factorglass.store.snapshots import DIGESTS, input_tables, next_snapshot, put_input, require_intact
@@ -31,6 +32,8 @@ class Staged:
     reading: Reading
     base: Manifest | None
     changed: dict[str, pl.DataFrame]
+    since: dict[str, date]
+    """For a table in `changed` that leaves earlier years as they are, the day from which it counts."""
     inputs: Inputs
     """The inputs as they will be."""
     notes: list[str]
@@ -47,10 +50,14 @@ def _merge(store: Store, reading: Reading) -> Staged:
     stored = input_tables(store, base) if base else {}
     if base and base.simulated != is_simulated({**stored, **reading.tables}):
         raise InputError("Simulated and real data can't share a store. Use another --store.")
-    merged = merge_inputs(stored, reading, datetime.now(SHANGHAI).date())
+    merged, since = merge_open_years(stored, reading, datetime.now(SHANGHAI).date())
     for name, rows in merged.tables.items():
         validate_input(name, rows)
-    return Staged(reading, base, merged.tables, {**stored, **merged.tables}, [*reading.notes, *merged.notes])
+    inputs: dict[str, pl.DataFrame | pl.LazyFrame] = {**stored, **merged.tables}
+    for name, day in since.items():
+        earlier = pl.col("date") < day
+        inputs[name] = pl.concat([stored[name].filter(earlier), inputs[name].lazy().filter(~earlier)])
+    return Staged(reading, base, merged.tables, since, inputs, [*reading.notes, *merged.notes])
 
 
 def _mend(store: Store, base: Manifest, reading: Reading) -> None:
@@ -59,7 +66,9 @@ def _mend(store: Store, base: Manifest, reading: Reading) -> None:
     def damaged() -> set[str]:
         return {table for table, file in base.files() if not store.is_intact(file)}
 
-    for name in damaged() & set(reading.tables):
+    if not (found := damaged()):
+        return
+    for name in found & set(reading.tables):
         put_input(store, name, reading.tables[name], simulated=base.simulated)
     if (still := damaged()) == {DIGESTS}:
         whole = {name: rows.collect() for name, rows in input_tables(store, base).items()}
@@ -83,7 +92,9 @@ def commit(store: Store, staged: Staged) -> Manifest:
         if staged.base and not staged.changed:
             return staged.base
         simulated = is_simulated(staged.inputs)
-        return store.publish(next_snapshot(store, staged.base, staged.changed, simulated=simulated))
+        return store.publish(
+            next_snapshot(store, staged.base, staged.changed, simulated=simulated, since=staged.since)
+        )
 
 
 def ingest_for(request: "Request", paths: Sequence[Path]) -> tuple["Request", list[str]]:

@@ -9,7 +9,7 @@ import polars as pl
 from factorglass.arrays import Days, Flags, Floats, Ints
 from factorglass.errors import InputError
 from factorglass.market.calendar import trading_days
-from factorglass.market.tables import Inputs, available_columns, known_by
+from factorglass.market.tables import Inputs, available_columns, known_by, last_before
 
 
 def carry_forward(values: Floats) -> Floats:
@@ -18,13 +18,6 @@ def carry_forward(values: Floats) -> Floats:
     for row in range(1, len(carried)):
         np.copyto(carried[row], carried[row - 1], where=np.isnan(carried[row]))
     return carried
-
-
-def _last_before(bars: pl.LazyFrame, day: date) -> pl.LazyFrame:
-    """Each stock's last bar before `day`. Naming their few dates spares reading the other rows."""
-    last = bars.filter(pl.col("date") < day).group_by("code").agg(pl.col("date").max()).collect()
-    candidates = bars.filter(pl.col("date").is_in(last["date"].unique().implode()))
-    return candidates.join(last.lazy(), on=["code", "date"], how="semi")
 
 
 class Market:
@@ -47,7 +40,7 @@ class Market:
         bars = self.inputs["bars"]
         if self.has("bars.volume"):
             bars = bars.filter(pl.col("volume").ne_missing(0))
-        self._bars = pl.concat([_last_before(bars, first), bars.filter(pl.col("date") >= first)]).collect()
+        self._bars = pl.concat([last_before(bars, first), bars.filter(pl.col("date") >= first)]).collect()
         self.codes: pl.Series = self._bars["code"].unique().sort()
         # Row 0 of the padded arrays holds the last bar before `start`.
         rows = self.rows_of_column(self._bars["date"]) + 1

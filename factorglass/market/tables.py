@@ -164,6 +164,13 @@ def known_by(inputs: Inputs, day: date) -> dict[str, pl.LazyFrame]:
     return known
 
 
+def last_before(rows: pl.LazyFrame, day: date) -> pl.LazyFrame:
+    """Each stock's last row before `day`. Naming their few dates spares reading the other rows."""
+    last = rows.filter(pl.col("date") < day).group_by("code").agg(pl.col("date").max()).collect()
+    candidates = rows.filter(pl.col("date").is_in(last["date"].unique().implode()))
+    return candidates.join(last.lazy(), on=["code", "date"], how="semi")
+
+
 def available_columns(inputs: Inputs) -> frozenset[str]:
     """Every column at hand, as `table.column`. A forecast of EPS times total shares is one of profit."""
     columns = {f"{name}.{column}" for name, rows in inputs.items() for column in rows.collect_schema()}

@@ -34,7 +34,7 @@ def merge_inputs(stored: Mapping[str, pl.LazyFrame], reading: Reading, today: da
     tables, notes = {}, list[str]()
     for name in INPUT_TABLES:
         new = reading.tables.get(name)
-        if name not in pending and (new is None or (name in stored and _holds(stored[name], new))):
+        if name not in pending and (new is None or (name in stored and holds(stored[name], new))):
             continue
         old = stored[name].collect() if name in stored else None
         merged = _merged(name, old, reading, today, notes)
@@ -46,7 +46,7 @@ def merge_inputs(stored: Mapping[str, pl.LazyFrame], reading: Reading, today: da
     return Reading(tables, notes if tables else [*notes, "The stored inputs are unchanged."])
 
 
-def _holds(stored: pl.LazyFrame, rows: pl.DataFrame) -> bool:
+def holds(stored: pl.LazyFrame, rows: pl.DataFrame) -> bool:
     """Whether `stored` has just these rows. It is read a column at a time, to spare memory."""
     return (
         set(rows.columns) <= set(stored.collect_schema())

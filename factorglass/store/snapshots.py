@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import numpy as np
@@ -38,14 +39,29 @@ def put_input(store: Store, name: str, rows: pl.DataFrame, *, simulated: bool) -
 
 
 def next_snapshot(
-    store: Store, latest: Manifest | None, changed: Mapping[str, pl.DataFrame], *, simulated: bool
+    store: Store,
+    latest: Manifest | None,
+    changed: Mapping[str, pl.DataFrame],
+    *,
+    simulated: bool,
+    since: Mapping[str, date] | None = None,
 ) -> Manifest:
-    """Store the `changed` tables, each whole and in key order, and list them with the others."""
-    tables = dict(latest.tables) if latest else {}
-    digests = [digest for name, rows in changed.items() for digest in _table_digests(name, rows)]
-    if latest:
-        digests += [digest for digest in read_digests(store, latest) if digest[0] not in changed]
-    tables |= {name: put_input(store, name, rows, simulated=simulated) for name, rows in changed.items()}
+    """Store the `changed` tables, each in key order, and list them with the others.
+
+    One that has a New Year's Day in `since` replaces only the years from then on.
+    """
+    tables, digests = (dict(latest.tables), read_digests(store, latest)) if latest else ({}, [])
+    for name, rows in changed.items():
+        start = (since or {}).get(name, date.min)
+        with ThreadPoolExecutor(1) as beside:
+            hashed = beside.submit(_table_digests, name, rows)
+            kept = []
+            if start > date.min:
+                kept = [file for file in tables[name] if _first_date(store, file) < start]
+                rows = rows[rows["date"].search_sorted(start) :]
+            tables[name] = kept + put_input(store, name, rows, simulated=simulated)
+        digests = [one for one in digests if one[0] != name or one[1] < start]
+        digests += [one for one in hashed.result() if one[1] >= start]
     return Manifest(
         name=INPUTS,
         tables=tables,
@@ -53,6 +69,11 @@ def next_snapshot(
         input_digests=KnownInputs(digests).by_table(),
         digests=put_digests(store, digests),
     )
+
+
+def _first_date(store: Store, file: StoredFile) -> date:
+    day: date = scan(store, [file]).select(pl.col("date").first()).collect().item()
+    return day
 
 
 def _runs(values: pl.Series) -> Iterator[tuple[date, slice]]:
