@@ -1,6 +1,7 @@
 """Where a run's work is done."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -11,7 +12,7 @@ class Execution:
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None
     """Tasks that run at once on this machine; unless set, the cores divided by `threads`."""
     threads: Annotated[int, Field(ge=1, le=1024)] = 1
-    """Threads within one fit."""
+    """Threads within one fit. A large one also takes those of workers that have no job."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where XGBoost trains. `auto` takes a GPU, if there is one, for fits large enough to gain."""
     gpu_jobs: Annotated[int, Field(ge=1, le=64)] = 1
@@ -19,7 +20,7 @@ class Execution:
     dask: str | None = None
     """The address of a Dask scheduler whose workers share the store."""
 
-    @property
+    @cached_property
     def at_once(self) -> int:
         """How many jobs this machine does at a time."""
         from joblib import cpu_count  # slow to load, and a mistyped setting should be answered at once

@@ -1,4 +1,4 @@
-"""Which device a fit runs on."""
+"""Which device a fit runs on, and with how many threads."""
 
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ from tasks.jobs import GPU
 
 # The cores win on one day's 60,000 cells and the GPU on a pooled fit's 200 million. This lies between.
 GPU_CELLS = 5_000_000
+THREAD_CELLS = 1_000_000
 
 
 def settle_device(recipe: Recipe, gpu_at_hand: bool) -> Recipe:
@@ -27,9 +28,13 @@ def settle_device(recipe: Recipe, gpu_at_hand: bool) -> Recipe:
     return recipe.model_copy(update={"execution": replace(execution, device="cpu")})
 
 
-def hardware_for(recipe: Recipe, cells: int) -> Hardware:
-    """For a recipe whose device is settled. `cells` is the job's rows times its features."""
+def hardware_for(recipe: Recipe, cells: int, jobs: int) -> Hardware:
+    """For a recipe whose device is settled. `cells` is the job's rows times its features.
+
+    Where fewer `jobs` wait than this machine does at once, large ones share the cores that would be idle.
+    """
     execution = recipe.execution
     gains = execution.device == "cuda" or (execution.device == "auto" and cells >= GPU_CELLS)
     can = any(spec.kind == "xgboost" for spec in recipe.models.values())
-    return Hardware(execution.threads, "cuda" if gains and can else "cpu")
+    shares = max(1, execution.at_once // jobs) if cells >= THREAD_CELLS and not execution.dask else 1
+    return Hardware(execution.threads * shares, "cuda" if gains and can else "cpu")

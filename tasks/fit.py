@@ -53,6 +53,7 @@ def fit_jobs(
     if earlier is None:
         fitting = replace(fitting, pruning=Pruning(shuffles=fitting.pruning.shuffles), blend={})
     settings, jobs = identity("fit", fitting, plan.study.explained_columns), []
+    cells = {}
     for window in windows:
         link = plan.schedule.predecessor(window) if fitting.is_chained else None
         period = (
@@ -67,7 +68,8 @@ def fit_jobs(
             importances = tuple((earlier or {})[one.day]["importance"] for one in period)
         except KeyError:
             continue  # something that it needs has failed, or comes later in its chain
-        hardware = hardware_for(recipe, sum(file.rows or 0 for file in features) * len(plan.study.features))
+        cells[window.day] = sum(file.rows or 0 for file in features) * len(plan.study.features)
+        hardware = hardware_for(recipe, cells[window.day], len(windows))
         read = [file.sha256 for file in (*features, *known, previous, *importances) if file]
         key = identity(settings, window.day, hardware.device, read)
         jobs.append(
@@ -75,7 +77,8 @@ def fit_jobs(
                 key, str(window.day), window.day, fitting, hardware, features, known, previous, importances
             )
         )
-    return jobs
+    waiting = sum(not plan.context.store.record_path(job.key).exists() for job in jobs) or 1
+    return [replace(job, hardware=hardware_for(recipe, cells[job.day], waiting)) for job in jobs]
 
 
 def _fit(context: Context, job: FitJob) -> Artifact:

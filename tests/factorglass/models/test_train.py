@@ -8,6 +8,7 @@ import pytest
 import xgboost
 
 from factorglass.models.model import Blend, predict
+from factorglass.models.sample import Sample
 from factorglass.models.saving import ModelSet
 from factorglass.models.settings import ModelSpec
 from factorglass.models.train import Examples, train
@@ -77,6 +78,17 @@ def test_trees_read_only_the_strongest_straight_and_bent_factors_whatever_their_
     model = fitted(scaled, ModelSpec(kind, boost_from="linear", max_factors=2, n_estimators=5), start=start)
     assert set(model.predictor.trees.feature) == {-1, 0, 1}
     np.testing.assert_array_equal(model.predictor.coefficients, start.predictor.coefficients)
+
+
+@pytest.mark.parametrize("kind", ["xgboost", "lightgbm", "forest"])
+def test_threads_change_no_bit_of_a_model(kind):
+    chance = np.random.default_rng(0)
+    X = chance.normal(size=(20_000, 60)).astype(np.float32)
+    sample = Sample.without_sectors([f"f{n}" for n in range(60)], X)
+    rows = Examples(sample, X[:, 0] * X[:, 1] + chance.normal(size=len(X)), chance.uniform(0.5, 2, len(X)))
+    spec = ModelSpec(kind, n_estimators=5, subsample=0.8, colsample_bytree=0.5)
+    one, three = (train(rows, None, np.arange(60), Training(spec, 0, threads)).model for threads in (1, 3))
+    np.testing.assert_array_equal(one.margin(sample), three.margin(sample))
 
 
 def test_sectors_are_matched_by_name_and_an_unseen_one_has_no_effect(examples):
