@@ -2,6 +2,7 @@
 
 from datetime import date
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
 import polars as pl
@@ -44,8 +45,9 @@ class Market:
         self.codes: pl.Series = self._bars["code"].unique().sort()
         # Row 0 of the padded arrays holds the last bar before `start`.
         rows = self.rows_of_column(self._bars["date"]) + 1
-        self._cells = rows * len(self.codes) + self.columns_of(self._bars["code"])
+        self._cells = rows * len(self.codes) + self.columns_of(self._bars.drop_in_place("code"))
         self._padded_columns: dict[str, Floats] = {}
+        self._spreading = Lock()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -71,11 +73,14 @@ class Market:
         return positions.cast(pl.Int64).fill_null(-1).to_numpy()
 
     def _padded(self, column: str) -> Floats:
-        if column not in self._padded_columns:
-            values = np.full((len(self.dates) + 1, len(self.codes)), np.nan)
-            if column in self._bars.columns:
-                values.reshape(-1)[self._cells] = self._bars[column].cast(pl.Float64).to_numpy()
-            self._padded_columns[column] = values
+        with self._spreading:
+            if column not in self._padded_columns:
+                values = np.full((len(self.dates) + 1, len(self.codes)), np.nan)
+                if column in self._bars.columns:  # dropped, so that no column is held twice
+                    values.reshape(-1)[self._cells] = (
+                        self._bars.drop_in_place(column).cast(pl.Float64).to_numpy()
+                    )
+                self._padded_columns[column] = values
         return self._padded_columns[column]
 
     def bar(self, column: str) -> Floats:
