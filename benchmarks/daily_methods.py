@@ -27,7 +27,7 @@ STUDIES = {
     "models": [
         _UNPRUNED,
         _LIGHTGBM_ONLY,
-        "models.lightgbm.grid={max_depth: [3, 5], learning_rate: [0.08, 0.15]}",
+        "models.lightgbm.grid={max_depth: [3, 5], learning_rate: [0.1, 0.2]}",
         "models.forest={kind: forest, n_estimators: 30, max_depth: 5, colsample_bytree: 0.2, sectors: [1]}",
         f"models.no-sectors={{{_RIDGE}}}",
         *(f"models.level-{level}={{{_RIDGE}, sectors: [{level}]}}" for level in (1, 2, 3)),
