@@ -34,13 +34,15 @@ def build_timeline(
     dates = base[_sampled(base, sampling, spacing, inputs)]
     calendar = base if supplied_label or not supplied_dates else trading_days(inputs)
     rows = np.searchsorted(calendar, dates, side="right") - 1
+    reached = rows >= 0
+    reached[reached] = dates[reached] - calendar[rows[reached]] <= MAX_DAYS_FROM_BARS
     if label.horizon == "next":
         ends = np.append(rows[1:], len(calendar))
-        ends[:-1][dates[1:] > _complete_until(calendar[-1], inputs)] = len(calendar)
+        ends[:-1][~reached[1:] | (dates[1:] > _complete_until(calendar[-1], inputs))] = len(calendar)
     else:
         ends = rows + (_steps(label.horizon, spacing) if supplied_label else label.horizon)
     ends += label.prices == "vwap" and not supplied_label
-    known = (rows >= 0) & (ends > rows) & (ends < len(calendar))
+    known = reached & (ends > rows) & (ends < len(calendar))
     days_apart = spacing * _steps(20 if sampling == "month" else sampling, spacing)
     return Timeline(
         dates.tolist(),

@@ -63,3 +63,11 @@ def test_a_month_whose_bars_stop_early_has_no_label(last_bar, with_calendar):
         inputs["calendar"] = weekdays(date(2021, 1, 1), date(2021, 12, 31))
     timeline = build_timeline(inputs, "month", NEXT, supplied_dates=True, supplied_label=False)
     assert list(timeline.label_ends) == MONTH_ENDS[:1]
+
+
+@pytest.mark.parametrize(("label", "months"), [(Label("close", 5), [1, 2, 5]), (NEXT, [1, 5])])
+def test_a_supplied_date_in_a_hole_of_the_bars_has_no_label(label, months):
+    stretches = weekdays(date(2021, 1, 1), date(2021, 3, 5)), weekdays(date(2021, 5, 17), date(2021, 6, 30))
+    inputs = {"exposures": pl.LazyFrame({"date": MONTH_ENDS}), "bars": pl.concat(stretches)}
+    timeline = build_timeline(inputs, "month", label, supplied_dates=True, supplied_label=False)
+    assert [day.month for day in timeline.label_ends] == months
