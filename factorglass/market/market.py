@@ -21,6 +21,17 @@ def carry_forward(values: Floats) -> Floats:
     return carried
 
 
+def _require_bars(inputs: Inputs) -> None:
+    if "bars" not in inputs:
+        raise InputError("This needs the `bars` table, and the inputs have none.")
+    if not isinstance(inputs["bars"], pl.DataFrame | pl.LazyFrame):
+        raise InputError("`bars` must be a Polars table. Convert a pandas one with `polars.from_pandas`.")
+    schema = inputs["bars"].collect_schema()
+    for column, kind in (("date", pl.Date), ("code", pl.String)):
+        if schema.get(column) != kind:
+            raise InputError(f"`bars` needs a `{column}` column of type {kind}, not {schema.get(column)}.")
+
+
 class Market:
     """Bars from `start` to `end` as arrays of shape (days, stocks), NaN where there is no value.
 
@@ -30,8 +41,7 @@ class Market:
     """
 
     def __init__(self, inputs: Inputs, start: date | None = None, end: date | None = None) -> None:
-        if "bars" not in inputs:
-            raise InputError("This needs the `bars` table, and the inputs have none.")
+        _require_bars(inputs)
         self.inputs = known_by(inputs, end or date.max)
         self.columns = available_columns(inputs)
         self.calendar: Days = trading_days(self.inputs)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from factorglass.arrays import Days, Floats, Ints
 from factorglass.market.market import Market
@@ -53,7 +54,7 @@ def _versions(market: Market, table: str) -> pl.DataFrame:
     reports = market.inputs[table].filter(at_quarter_end, announced >= end).collect()
     return (
         reports.select(
-            pl.col(pl.Float64),
+            cs.numeric().cast(pl.Float64),
             stock=pl.Series(market.columns_of(reports["code"])),
             quarter=end.dt.year().cast(pl.Int64) * 4 + end.dt.quarter() - 1,
             day=announced.cast(pl.Int64),

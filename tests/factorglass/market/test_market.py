@@ -2,7 +2,9 @@ from datetime import date
 
 import numpy as np
 import polars as pl
+import pytest
 
+from factorglass.errors import InputError
 from factorglass.market.industry import with_sectors
 from factorglass.market.market import Market
 
@@ -40,3 +42,16 @@ def test_a_sector_holds_from_its_start_until_the_next_or_its_end():
     )
     sectors = with_sectors(BARS.select("date", "code"), {"industry": industry})
     assert sectors["level1"].to_list() == [None, "old", "new", None, None, None]
+
+
+@pytest.mark.parametrize(
+    ("bars", "problem"),
+    [
+        (BARS.to_pandas(), "must be a Polars table"),
+        (BARS.cast({"date": pl.Datetime}), "`date` column of type Date"),
+        (BARS.drop("code"), "`code` column of type String"),
+    ],
+)
+def test_bars_of_another_form_are_refused(bars, problem):
+    with pytest.raises(InputError, match=problem):
+        Market({"bars": bars})

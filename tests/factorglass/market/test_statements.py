@@ -83,3 +83,12 @@ def test_a_report_dated_before_its_period_ends_is_invisible():
 
 def test_records_between_quarter_ends_are_ignored():
     assert known([*YEAR_AND_A_HALF, ("2020-08-31", "2020-09-02", 7)], "revenue", ["2020-09-02"]) == [50]
+
+
+@pytest.mark.parametrize("kind", [pl.Int64, pl.Float32])
+def test_figures_may_be_any_kind_of_number(kind):
+    bars = pl.DataFrame({"code": ["A"], "date": date(2019, 5, 6), "close": 1.0})
+    rows = pl.DataFrame(
+        {"code": ["A"], "period_end": date(2019, 3, 31), "revenue": pl.Series([7], dtype=kind)}
+    )
+    assert Statements.latest(Market({"bars": bars, "statements": rows}))["revenue"].tolist() == [7]
