@@ -1,7 +1,7 @@
 """The errors that users see. Each message names its cause and, where there is one, the remedy."""
 
-import difflib
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 
 
 class FactorglassError(Exception):
@@ -34,5 +34,9 @@ class RunError(FactorglassError):
 
 def nearest(wanted: str, known: Iterable[str]) -> str:
     """A sentence that lists the known names closest to a mistyped one, to end a message with."""
-    close = difflib.get_close_matches(wanted, list(known), n=5, cutoff=0.0)
+
+    def likeness(name: str) -> tuple[float, str]:
+        return SequenceMatcher(None, name.lower(), wanted.lower()).ratio(), name
+
+    close = sorted(known, key=likeness, reverse=True)[:5]
     return f"Nearest: {', '.join(close)}." if close else "There are none."

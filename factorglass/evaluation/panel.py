@@ -29,9 +29,13 @@ def as_lazy(
 ) -> pl.LazyFrame:
     """`frame` with `date` as a Date, if it has the columns named. `optional` ones may be absent."""
     if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        frame = pl.from_pandas(frame, include_index="date" in frame.index.names)
+        if not hasattr(frame, "columns") or not hasattr(frame, "index"):
+            raise InputError(f"This needs a Polars or pandas table, not {type(frame).__name__}.")
+        frame = pl.from_pandas(frame, include_index="date" in frame.index.names and "date" not in frame)
     schema = frame.collect_schema()
     for name in ("date", *numbers, *others):
+        if not isinstance(name, str):
+            raise InputError(f"Give a column by its name, not as {type(name).__name__}.")
         if name not in schema:
             raise InputError(f"The table has no column {name!r}. {nearest(name, schema)}")
     for name in (*numbers, *(name for name in optional if name in schema)):

@@ -49,9 +49,10 @@ def _rises(subject: Subject, y: Any, n_repeats: int, random_state: Seed, n_jobs:
     model, (rows, width) = subject.model, subject.X.shape
     losses = _squared_errors(model, y, rows) if model.classes is None else _class_errors(model, y, rows)
     orders = shuffles(rows, n_repeats, random_state)
-    return mean_rises(
-        model.outputs, subject.X, model.margins(subject.X), losses, np.arange(width), orders, n_jobs
-    )
+    margins = model.margins(subject.X)
+    if not np.isfinite(margins).all():
+        raise InputError("X has infinite values that leave the model without a prediction. Make them NaN.")
+    return mean_rises(model.outputs, subject.X, margins, losses, np.arange(width), orders, n_jobs)
 
 
 def _squared_errors(model: FittedModel, y: Any, count: int) -> Losses:

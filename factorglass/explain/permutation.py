@@ -57,12 +57,17 @@ def checked_labels(y: Any, shape: tuple[int, ...]) -> Floats:
 
 def shuffles(rows: int, n_repeats: int, random_state: Seed) -> Ints:
     """(n_repeats, rows): scikit-learn reshuffles its index, and applies it to the already shuffled column."""
-    if n_repeats < 1:
-        raise SettingsError(f"n_repeats must be at least 1, not {n_repeats}.")
+    if not isinstance(n_repeats, int | np.integer) or n_repeats < 1:
+        raise SettingsError(f"n_repeats must be a whole number of at least 1, not {n_repeats}.")
     if isinstance(random_state, np.random.RandomState):
         source = np.random.RandomState(random_state.randint(2**31))
     else:
-        source = np.random.RandomState(random_state)
+        try:
+            source = np.random.RandomState(random_state)
+        except (TypeError, ValueError):
+            raise SettingsError(
+                f"random_state must be from 0 to 2**32 - 1, a RandomState or None, not {random_state!r}."
+            ) from None
         source.seed(source.randint(2**31))  # making a second generator would take longer than the shuffles
     index, order, orders = np.arange(rows), np.arange(rows), np.empty((n_repeats, rows), np.int64)
     for repeat in range(n_repeats):

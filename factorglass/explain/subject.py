@@ -49,6 +49,7 @@ def subject_of(model: Any, X: Any, *, background: Any = None, least_rows: int = 
     """X is an array or a pandas or Polars frame. A library's linear model is centred on background or X."""
     fitted = read_model(model)
     levels: Levels = {}
+    X = X.collect() if hasattr(X, "collect") else X
     if hasattr(X, "columns"):
         names = [str(name) for name in X.columns]
         places = _places(fitted, names)

@@ -106,7 +106,7 @@ class _Parser:
             return self.call(token, name, nesting + 1)
         if name not in TERMINALS:
             known = OPERATORS if self.ahead[-1].text == "(" else TERMINALS
-            self.fail(token, f"unknown name {token}. {nearest(name.lower(), known)}")
+            self.fail(token, f"unknown name {token}. {nearest(name, known)}")
         return Formula(name)
 
     def call(self, token: _Token, name: str, nesting: int) -> Formula:

@@ -8,7 +8,7 @@ import polars as pl
 from numba import njit
 
 from factorglass.arrays import Flags, Floats, Ints
-from factorglass.errors import InputError
+from factorglass.errors import InputError, SettingsError
 from factorglass.evaluation.panel import Frame, as_lazy
 from factorglass.formulas.engine import Engine, blocks_of
 from factorglass.formulas.parser import FormulaError, parse
@@ -29,6 +29,8 @@ def compute(
     A column is named by its formula as written, or by its key if `formulas` is a mapping. Missing values are
     null. `threads` defaults to the size of Polars' pool, and doesn't change the result.
     """
+    if threads is not None and threads < 1:
+        raise SettingsError(f"threads must be positive, or None for every core, not {threads}.")
     texts = [formulas] if isinstance(formulas, str) else formulas
     pairs = texts.items() if isinstance(texts, Mapping) else ((text, text) for text in texts)
     named = {name: parse(text) for name, text in pairs}
@@ -62,6 +64,12 @@ def _needed_columns(bars: Frame, terminals: list[str]) -> pl.DataFrame:
         if (table[column] <= 0).any():
             day, code = table.filter(pl.col(column) <= 0).row(0)[:2]
             raise InputError(f"`{column}` must be positive, and isn't for {code} on {day}.")
+    if "return1" in terminals and "close" in numbers and (table["close"] < 0).any():
+        day, code = table.filter(pl.col("close") < 0).row(0)[:2]
+        raise InputError(
+            f"The close of {code} on {day} is negative, so it gives no return. Prices that had dividends "
+            "subtracted do this: supply them as traded."
+        )
     return table
 
 

@@ -36,3 +36,15 @@ def test_bad_input(panel):
         rank_ic(panel, ["level1"], "label")
     with pytest.raises(InputError, match="must hold dates"):
         rank_ic(panel.with_columns(date=20200101), SIGNALS, "label")
+
+
+def test_arrays_in_place_of_a_table_or_a_name_are_refused(panel):
+    with pytest.raises(InputError, match="not ndarray"):
+        rank_ic(panel.select(SIGNALS).to_numpy(), SIGNALS, "label")
+    with pytest.raises(InputError, match="by its name, not as Series"):
+        rank_ic(panel, SIGNALS, panel["label"])
+
+
+def test_a_pandas_index_may_repeat_the_columns(panel):
+    frame = panel.to_pandas().set_index(["date", "code"], drop=False)
+    assert_frame_equal(rank_ic(frame, SIGNALS, "label"), rank_ic(panel, SIGNALS, "label"))

@@ -98,3 +98,12 @@ def test_the_planted_classes():
     assert max(hump.effect[0], hump.effect[-1]) < 0 < hump.effect.max()
     with pytest.raises(SettingsError, match="output=0 to 2"):
         explain.factor_shapes(model, X)
+
+
+def test_an_infinite_prediction_or_a_bad_setting_is_refused():
+    model, X, y = Predictor(0.0, np.ones(1), np.zeros(1)), np.array([[1.0], [2.0]]), [1, 2]
+    with pytest.raises(InputError, match="infinite"):
+        explain.permutation_importance(model, X * np.inf, y)
+    for name, value in (("n_repeats", 2.5), ("random_state", -1), ("random_state", np.random.default_rng(0))):
+        with pytest.raises(SettingsError, match=name):
+            explain.permutation_importance(model, X, y, **{name: value})

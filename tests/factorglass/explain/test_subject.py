@@ -71,3 +71,9 @@ def test_bad_input_names_its_cause(day, booster):
         explain.partial_dependence(booster, X, "x9")
     with pytest.raises(SettingsError, match="n_jobs"):
         explain.shap_values(booster, X, n_jobs=0)
+
+
+def test_a_lazy_table_is_explained_like_its_rows():
+    X = pl.DataFrame({"a": [1.0, 2, 4], "b": [0.0, 1, 0]})
+    model = Ridge().fit(X, [1, 2, 3])
+    assert_allclose(explain.shap_values(model, X.lazy()).values, explain.shap_values(model, X).values)

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from factorglass.errors import InputError
+from factorglass.errors import InputError, SettingsError
 from factorglass.formulas import compute, engine
 
 FORMULAS = ["ts_corr(high,low,20)", "rank(delta(close,3))", "turn"]
@@ -64,3 +64,14 @@ def test_nothing_to_compute(bars):
 def test_bad_bars_are_refused(bars, spoil, problem):
     with pytest.raises(InputError, match=problem):
         compute(FORMULAS, spoil(bars))
+
+
+def test_no_return_is_made_from_a_negative_close():
+    bars = pl.DataFrame({"code": "A", "close": [0.15, -0.05, 0.1], "day": [6, 7, 8]})
+    with pytest.raises(InputError, match=r"A on 2020-01-07.*dividends"):
+        compute("return1", bars.with_columns(date=pl.date(2020, 1, "day")))
+
+
+def test_threads_must_be_positive(bars):
+    with pytest.raises(SettingsError, match="threads"):
+        compute(FORMULAS, bars, threads=-1)
