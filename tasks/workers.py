@@ -6,14 +6,14 @@ import os
 import signal
 import sys
 import threading
+import traceback
+from asyncio import CancelledError
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from multiprocessing import forkserver
+from multiprocessing import forkserver, resource_tracker
 from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from threadpoolctl import threadpool_limits
 
@@ -37,36 +37,63 @@ def preload() -> None:
     """Start loading the workers' libraries in the background."""
     if sys.platform == "linux":
         _PROCESSES.set_forkserver_preload(["tasks.preloaded"])
-        forkserver.ensure_running()
+        resource_tracker.ensure_running()  # first, since starting it unblocks signals
+        # The mask is inherited. Otherwise Ctrl-C would print a traceback from the middle of their imports.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            forkserver.ensure_running()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+class _Worker:
+    """A process and a pipe. A pool's named semaphores would be reported as leaks when a run is cut short."""
+
+    def __init__(self, lifeline: Connection, threads: int) -> None:
+        preload()
+        self.pipe, theirs = _PROCESSES.Pipe()
+        self.process = _PROCESSES.Process(  # type: ignore[attr-defined]
+            target=_serve, args=(theirs, lifeline, threads), daemon=True
+        )
+        with theirs:
+            self.process.start()
 
 
 class Workers:
-    """Each is started when first needed. All end with this process."""
+    """Each is started when first needed, and its death fails its own job alone. All end with this process."""
 
     def __init__(self, execution: Execution) -> None:
         self._threads, self._places = execution.threads, threading.Semaphore(execution.at_once)
         self._lifeline, self._held = _PROCESSES.Pipe(duplex=False)
-        # A pool each, so that a worker's death fails its own job alone.
-        self._idle: list[ProcessPoolExecutor] = []
+        self._idle: list[_Worker] = []
 
     def call(self, work: Callable[..., Result], *arguments: Any) -> Result:
         with self._places:
-            return self._finished(work, arguments).result()
+            worker = self._free_worker()
+            try:
+                worker.pipe.send((work, arguments))
+                result, error = worker.pipe.recv()
+            except (EOFError, OSError):
+                self._require_open()
+                raise RunError(
+                    "Its process was killed. If memory ran out, lower `execution.workers`."
+                ) from None
+            self._idle.append(worker)
+        if error is not None:
+            raise error
+        return cast(Result, result)
 
-    def _finished(self, work: Callable[..., Result], arguments: tuple[Any, ...]) -> Future[Result]:
+    def _require_open(self) -> None:
+        """Prefect logs a cancellation in one line, where it would give a failure's whole traceback."""
+        if self._held.closed:
+            raise CancelledError from None
+
+    def _free_worker(self) -> _Worker:
+        self._require_open()
         try:
-            worker = self._idle.pop()
+            return self._idle.pop()
         except IndexError:
-            preload()
-            worker = ProcessPoolExecutor(1, _PROCESSES, _start, (self._lifeline, self._threads))
-        try:
-            result = worker.submit(work, *arguments)
-            if isinstance(death := result.exception(), BrokenProcessPool):
-                raise death
-        except BrokenProcessPool:
-            raise RunError("Its process was killed. If memory ran out, lower `execution.workers`.") from None
-        self._idle.append(worker)
-        return result
+            return _Worker(self._lifeline, self._threads)
 
     @contextmanager
     def taking_work(self) -> Iterator[None]:
@@ -80,8 +107,8 @@ class Workers:
     def close(self) -> None:
         """Busy workers end too. A store is sound whenever a job stops."""
         self._held.close()
-        while self._idle:
-            self._idle.pop().shutdown()
+        for worker in self._idle:
+            worker.process.join()
 
 
 _current: ContextVar[Workers | None] = ContextVar("workers", default=None)
@@ -91,6 +118,21 @@ def delegate(work: Callable[..., Result], *arguments: Any) -> Result:
     """Call `work` in a worker process if the task was submitted with some, and otherwise here."""
     workers = _current.get()
     return workers.call(work, *arguments) if workers else work(*arguments)
+
+
+def _serve(pipe: Connection, lifeline: Connection, threads: int) -> None:
+    _start(lifeline, threads)
+    with suppress(EOFError, OSError):  # the parent has gone
+        while True:
+            pipe.send(_outcome(*pipe.recv()))
+
+
+def _outcome(work: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, Exception | None]:
+    try:
+        return work(*arguments), None
+    except Exception as error:
+        error.add_note(traceback.format_exc())  # a pickle keeps neither the traceback nor the cause
+        return None, error
 
 
 def _start(lifeline: Connection, threads: int) -> None:
