@@ -52,9 +52,7 @@ def study_jobs(plan: Plan, draft: Manifest) -> list[StudyJob]:
     )
     jobs += [StudyJob(identity(content, label), label, draft, make) for label, make in makers.items()]
     if "bars" in plan.context.snapshot.tables:
-        for year, days in _by_year(sorted(draft.dates)).items():
-            key = identity("checks", days[0], days[-1], plan.known.digest(days[-1]))
-            jobs.append(StudyJob(key, f"checks {year}", draft, partial(_checks, days[0], days[-1])))
+        jobs += _check_jobs(plan, draft)
     return jobs
 
 
@@ -76,6 +74,9 @@ def _scored(draft: Manifest) -> list[date]:
 
 def _evaluation_jobs(plan: Plan, draft: Manifest) -> Iterator[StudyJob]:
     scored, following = _scored(draft), dict(pairwise(plan.timeline.dates))
+    # Each mined year brings factors of its own, which the other years' tables list too.
+    patterns = plan.study.recipe.evaluation.factors
+    factors = chosen(patterns, _raw_factors(Published(plan.context.store, draft))) if patterns else []
     for year, days in _by_year(scored).items():
         first = scored.index(days[0])
         ends = {day: following.get(day) for day in (*scored[max(first - _LEAD_IN, 0) : first], *days)}
@@ -83,8 +84,18 @@ def _evaluation_jobs(plan: Plan, draft: Manifest) -> Iterator[StudyJob]:
         # The last holding is sold on the trading day after its period ends.
         inputs = plan.known.digest(last_end + MAX_DAYS_FROM_BARS.item() if last_end else date.max)
         read = [file.sha256 for table, file in draft.files() if file.date in ends and table in _EVALUATED]
-        key = identity("evaluation", draft.recipe, year, ends, inputs, read)
-        yield StudyJob(key, f"forecasts {year}", draft, partial(_evaluation, plan.timeline, list(ends)))
+        key = identity("evaluation", draft.recipe, factors, year, ends, inputs, read)
+        make = partial(_evaluation, plan.timeline, list(ends), factors)
+        yield StudyJob(key, f"forecasts {year}", draft, make)
+
+
+def _check_jobs(plan: Plan, draft: Manifest) -> Iterator[StudyJob]:
+    """A year's checks go on where the year before left off, since a monthly study's dates are far apart."""
+    years = _by_year(sorted(draft.dates))
+    for year, days in years.items():
+        checked = years[year - 1][-1] if year - 1 in years else None
+        key = identity("checks", checked, days[0], days[-1], plan.known.digest(days[-1]))
+        yield StudyJob(key, f"checks {year}", draft, partial(_checks, checked, days[0], days[-1]))
 
 
 def _frames(
@@ -107,10 +118,11 @@ def _raw_factors(draft: Published) -> list[str]:
     return [name for name in draft.table("exposures").collect_schema() if name not in ("date", "code")]
 
 
-def _evaluation(timeline: Timeline, dates: list[date], context: Context, draft: Published) -> Artifact:
+def _evaluation(
+    timeline: Timeline, dates: list[date], factors: list[str], context: Context, draft: Published
+) -> Artifact:
     """Of the last of `dates`' year. The earlier ones only lead in."""
     recipe, settings = context.study.recipe, context.study.recipe.evaluation
-    factors = chosen(settings.factors, _raw_factors(draft)) if settings.factors else []
     frames = _frames(context, draft, timeline, dates, factors)
     signals, styles = [*recipe.scored_models, *factors], list(style_factors(context.inputs()))
     tables = evaluate_dates(frames, signals, styles=styles, layers=settings.layers, cost=settings.cost)
@@ -150,8 +162,10 @@ def _diagnostics(timeline: Timeline, context: Context, draft: Published) -> Arti
     return context.save({"factor_diagnostics": rows}, None)
 
 
-def _checks(first: date, last: date, context: Context, _: Published) -> Artifact:
-    return context.save({"checks": check_bars(Market(context.inputs(), first, last))}, None)
+def _checks(checked: date | None, first: date, last: date, context: Context, _: Published) -> Artifact:
+    """The day already `checked` is read again, to compare the next one with."""
+    found = check_bars(Market(context.inputs(), checked or first, last))
+    return context.save({"checks": found.filter(pl.col("date") > (checked or date.min))}, None)
 
 
 @stored_task(name="evaluate")

@@ -119,6 +119,13 @@ def test_a_rerun_does_nothing(run_study, copied_store):
     assert outcome.version.version == 1
 
 
+def test_the_evaluation_is_the_same_when_the_years_come_in_two_runs(run_study, store, data, tmp_path):
+    run_study(tmp_path, "mining", *SMALL, data=data, start=START, end=NEW_YEAR)
+    run_study(tmp_path, "mining", *SMALL, start=NEW_YEAR)
+    for name in ("ic", "layers", "ic_summary"):
+        assert_frame_equal(table(tmp_path, name), table(store, name), check_exact=True)
+
+
 def test_the_version_keeps_both_years_work_on_a_shared_date(store):
     manifest = Store(store).manifest("mining")
     day = min(manifest.dates)

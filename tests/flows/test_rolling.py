@@ -136,6 +136,15 @@ def test_supplied_factors_join_bars_which_give_the_labels_and_the_portfolios(pub
     assert table(study, "portfolio_returns")["strategy"].n_unique() == 3
 
 
+def test_the_days_between_two_years_dates_are_checked(publish, sources):
+    tables, day = sources["bars"], pl.col("date")
+    first = tables["bars"].filter(day >= START)["date"].min()
+    thin = tables["bars"].filter((day != first) | (pl.int_range(pl.len()).over("date") < 20))
+    earlier = ("windows.min_months=5", "windows.retrain_months=[12]", "portfolios=[]")
+    study = publish("monthly-xgboost", tables | {"bars": thin}, *earlier, start=date(2021, 12, 1), end=LAST)
+    assert table(study, "checks").filter(check="calendar")["date"].to_list() == [first]
+
+
 def test_too_little_history_says_how_much_is_needed(publish, sources):
     with pytest.raises(SettingsError, match=r"needs 72 months.*7 months earlier"):
         publish("monthly-xgboost", sources["exposures"], "windows.min_months=null")
