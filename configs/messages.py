@@ -16,7 +16,7 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
     place, known = _follow(model.model_json_schema(), finding["loc"])
     if finding["type"] in _UNKNOWN:
         unknown = str(finding["loc"][-1])
-        return f"Unknown setting `{'.'.join([*place, unknown])}`. {nearest(unknown.lower(), known)}"
+        return f"Unknown setting `{'.'.join([*place, unknown])}`. {nearest(unknown, known)}"
     name = ".".join(place)
     if finding["type"] == "value_error":
         problem = str(finding["ctx"]["error"])
