@@ -2,6 +2,7 @@
 
 import shutil
 import socket
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -21,6 +22,18 @@ QUIET_CHROMIUM = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
 ]
+
+
+class Patient(httpx.HTTPTransport):
+    """The server answers 503 while SQLite is busy. Prefect's own clients then ask again, and so does this."""
+
+    def handle_request(self, request):
+        for _ in range(40):
+            if (response := super().handle_request(request)).status_code != 503:
+                break
+            response.read()
+            time.sleep(0.25)
+        return response
 
 
 @dataclass
@@ -66,7 +79,8 @@ def served(tiny, run_study, write_inputs, start, until, tmp_path_factory):
     )
     until(lambda: process.said("The UI is at"))
     url = f"http://{HOST}:{port}"
-    with httpx.Client(base_url=f"{url}/api", auth=tuple(PASSWORD.split(":")), timeout=60) as api:
+    auth = tuple(PASSWORD.split(":"))
+    with httpx.Client(base_url=f"{url}/api", auth=auth, timeout=60, transport=Patient()) as api:
         yield Served(process, url, api, Store(folder / "store"), until, folder)
 
 
