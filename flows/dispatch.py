@@ -43,7 +43,7 @@ class Dispatcher:
         running: dict[PrefectFuture[Any], Batch] = {}
         while running or any(waiting.values()):
             for on_gpu, queue in waiting.items():
-                while queue and room[on_gpu] and len(running) < free:
+                while queue and room[on_gpu] and len(running) < free and ended.empty():
                     batch = queue.popleft()
                     with _placement(execution, on_gpu), workers.taking_work() if workers else nullcontext():
                         # `opaque` spares Prefect a search of every field for futures.

@@ -56,7 +56,8 @@ class Stages:
         done = {job.key: artifact for job in jobs if (artifact := context.store.find(job.key))}
         waiting = [job for job in jobs if job.key not in done]
         self.progress.add(stage, len(jobs), len(done))
-        workers = self._workers if worth_workers(context.study.recipe.execution, len(waiting)) else None
+        worthwhile = worth_workers(context.study.recipe.execution, len(waiting))
+        workers = self._workers if worthwhile and self._workers and self._workers.is_open else None
         for batch, future in self._dispatcher.run(task, context, batching(waiting), workers):
             causes = _causes(future, batch)
             if context.store.disk_full in causes.values():

@@ -83,9 +83,13 @@ class Workers:
             raise error
         return cast(Result, result)
 
+    @property
+    def is_open(self) -> bool:
+        return not self._held.closed
+
     def _require_open(self) -> None:
         """Prefect logs a cancellation in one line, where it would give a failure's whole traceback."""
-        if self._held.closed:
+        if not self.is_open:
             raise CancelledError from None
 
     def _free_worker(self) -> _Worker:
